@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of labelled photos, bags and Darknet models."""
+    folder = Path(os.environ.get("YOLO_PED_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"no data at {folder}; set YOLO_PED_DATA")
+    return folder.resolve()

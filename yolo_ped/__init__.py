@@ -1,0 +1,1 @@
+"""Pedestrian emergency braking from a camera and a range sensor."""

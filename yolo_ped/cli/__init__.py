@@ -1,0 +1,1 @@
+"""The yolo-ped command: one module for each subcommand."""

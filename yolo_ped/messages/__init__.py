@@ -1,0 +1,1 @@
+"""ROS messages to and from plain values, by field name, with no ROS import."""

@@ -1,0 +1,1 @@
+"""Darknet networks: parsing, discarding heads, weights and export."""

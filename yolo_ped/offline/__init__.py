@@ -1,0 +1,1 @@
+"""Replay, accuracy and speed, measured away from the vehicle."""

@@ -1,0 +1,1 @@
+"""From pixels and range readings to tracked people."""

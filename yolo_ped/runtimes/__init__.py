@@ -1,0 +1,1 @@
+"""One interface over OpenVINO, ONNX Runtime and torch."""

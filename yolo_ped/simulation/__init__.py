@@ -1,0 +1,1 @@
+"""Closed-loop brake scenarios."""

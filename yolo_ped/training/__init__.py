@@ -1,0 +1,1 @@
+"""Making and calibrating a model."""
