@@ -1,0 +1,88 @@
+"""The annotated picture: boxes, the regions and heads that ran, and the level."""
+
+import cv2
+import numpy as np
+
+from yolo_ped.lettering import text_mask
+from yolo_ped.results import Alert, FrameResult, Health, Level, Sighting
+
+Colour = tuple[int, int, int]  # RGB
+
+LEVEL_COLOURS: dict[Level, Colour] = {
+    Level.CLEAR: (60, 200, 100),
+    Level.WARN: (255, 190, 0),
+    Level.BRAKE: (225, 35, 35),
+}
+PASS_COLOURS: tuple[Colour, ...] = ((90, 190, 255), (200, 150, 255), (90, 235, 225))
+UNTRACKED: Colour = (220, 220, 220)
+BAR: Colour = (28, 28, 32)
+
+
+def sighting_colour(sighting: Sighting, alert: Alert) -> Colour:
+    """The level's colour for the person who caused it."""
+    if sighting.track_id is None:
+        return UNTRACKED
+    return LEVEL_COLOURS[alert.level if sighting.track_id == alert.track_id else Level.CLEAR]
+
+
+def draw_overlay(bgr: np.ndarray, result: FrameResult) -> np.ndarray:
+    """A new picture of the same size, so that boxes stay in source pixels."""
+    canvas = _Canvas(bgr)
+    for index, one in enumerate(result.plan.passes):
+        colour = PASS_COLOURS[index % len(PASS_COLOURS)]
+        x1, _, _, y2 = one.region
+        canvas.outline(one.region, colour, 1)
+        canvas.tag(f"heads {'+'.join(map(str, one.heads))} at {one.scale:.2g}x", x1, y2 - canvas.line_px, colour)
+    alert = result.alert
+    for sighting in sorted(result.sightings, key=lambda s: (s.track_id == alert.track_id, s.xyxy[3])):
+        canvas.box(sighting, sighting_colour(sighting, alert))
+    _draw_status(canvas, result)
+    return canvas.bgr
+
+
+def draw_boxes(bgr: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
+    canvas = _Canvas(bgr)
+    for sighting in sightings:
+        canvas.box(sighting, LEVEL_COLOURS[Level.CLEAR])
+    return canvas.bgr
+
+
+def _draw_status(canvas: "_Canvas", result: FrameResult) -> None:
+    alert, bar_px = result.alert, canvas.line_px * 3 // 2
+    canvas.bgr[:bar_px] = BAR[::-1]
+    readings = []
+    if result.speed_mps is not None:
+        readings.append(f"{3.6 * result.speed_mps:.0f} km/h")
+    if result.range_m is not None and np.isfinite(result.range_m):
+        readings.append(f"range {result.range_m:.1f} m")
+    x = canvas.tag(alert.level.name, 0, 0, LEVEL_COLOURS[alert.level], bar_px)
+    canvas.tag("  |  ".join(filter(None, [alert.reason, *readings])), x, (bar_px - canvas.line_px) // 2, BAR)
+    if alert.health != Health.OK:
+        colour = LEVEL_COLOURS[Level.BRAKE if alert.health == Health.FAULT else Level.WARN]
+        canvas.tag(": ".join([alert.health.name, *alert.problems[:1]]), 0, bar_px, colour)
+
+
+class _Canvas:
+    def __init__(self, bgr: np.ndarray) -> None:
+        self.bgr = bgr.copy()
+        self.line_px = max(16, max(bgr.shape[:2]) // 60)
+
+    def outline(self, xyxy: tuple[float, float, float, float], colour: Colour, weight: int) -> None:
+        x1, y1, x2, y2 = map(round, xyxy)
+        cv2.rectangle(self.bgr, (x1, y1), (x2 - 1, y2 - 1), colour[::-1], weight * max(1, self.line_px // 20))
+
+    def box(self, sighting: Sighting, colour: Colour) -> None:
+        self.outline(sighting.xyxy, colour, 2)
+        number = "" if sighting.track_id is None else f" #{sighting.track_id}"
+        detail = f"{sighting.score:.2f}" if sighting.position_m is None else f"{sighting.position_m[0]:.1f} m"
+        text = f"{sighting.label}{number} {detail}"
+        x = min(round(sighting.xyxy[0]), self.bgr.shape[1] - text_mask(text, self.line_px).shape[1])
+        self.tag(text, x, round(sighting.xyxy[1]) - self.line_px, colour)
+
+    def tag(self, text: str, x: int, y: int, colour: Colour, height_px: int | None = None) -> int:
+        """Write on a patch of colour, cut off at the picture's edge. Returns the patch's right end."""
+        x, y, mask = max(x, 0), max(y, 0), text_mask(text, height_px or self.line_px)
+        patch = self.bgr[y : y + mask.shape[0], x : x + mask.shape[1]]
+        ink = mask[: patch.shape[0], : patch.shape[1], None] / 255
+        patch[:] = ink * (255 if colour[1] < 128 else 0) + (1 - ink) * colour[::-1]
+        return x + mask.shape[1]
