@@ -16,3 +16,9 @@ def data():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"no data at {folder}; set YOLO_PED_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _engine_cache(tmp_path_factory):
+    """Keep the tests' engines out of the user's own cache."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

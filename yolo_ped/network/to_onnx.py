@@ -1,0 +1,155 @@
+"""A Graph as an ONNX model of one input size, in floats or as INT8 (QDQ). It needs no torch.
+
+The input `bgr` is an OpenCV image, uint8 (1, height, width, 3). The outputs are the heads' logits in FP32.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from yolo_ped.network.graph import Graph
+from yolo_ped.network.layers import IMAGE, LEAKY_SLOPE, Conv, Head, Layer, MaxPool, Reorg, Route, Shortcut, Upsample
+from yolo_ped.network.model import Model
+from yolo_ped.network.weights import folded
+
+# `int8` has unsigned activations with zero points, which CPUs run best. TensorRT takes only `int8-symmetric`.
+PRECISIONS = ("fp32", "fp16", "int8", "int8-symmetric")
+
+
+def shared_ranges(graph: Graph, ranges: dict[int, tuple[float, float]]) -> dict[int, tuple[float, float]]:
+    """One range for all the layers that only move each other's values, so that pools and routes stay in integers.
+
+    Give it the whole graph: every head set then rounds alike.
+    """
+    family = {index: {index} for index in [IMAGE, *graph.layers]}
+    for index, layer in graph.layers.items():
+        if not isinstance(layer, Conv | Shortcut):
+            joined = family[index].union(*(family[source] for source in layer.inputs))
+            family.update(dict.fromkeys(joined, joined))
+    # Only the layers that are computed on count: a pool never passes on its input's lowest values.
+    read = {source for layer in graph.layers.values() if isinstance(layer, Conv | Shortcut) for source in layer.inputs}
+    ranges = ranges | {IMAGE: (0.0, 1.0)}
+    bounds = {
+        index: [0.0, *(bound for n in members & read for bound in ranges[n])] for index, members in family.items()
+    }
+    return {index: (min(values), max(*values, 1e-6)) for index, values in bounds.items()}
+
+
+class _Builder:
+    def __init__(self, model: Model, width: int, height: int, precision: str) -> None:
+        self.model, self.width, self.height, self.precision = model, width, height, precision
+        self.real = np.float16 if precision == "fp16" else np.float32
+        self.ranges = shared_ranges(model.graph, model.facts.ranges) if precision.startswith("int8") else {}
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                self.constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self.constants)}"))
+                value = self.constants[-1].name
+            names.append(value)
+        name = f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [name], name, **attributes))
+        return name
+
+    def step(self, index: int) -> tuple[np.float32, np.integer]:
+        """The scale and zero point of a layer's output."""
+        low, high = self.ranges[index]
+        if self.precision == "int8-symmetric":
+            return np.float32(max(-low, high) / 127), np.int8(0)
+        return np.float32((high - low) / 255), np.uint8(round(-low / (high - low) * 255))
+
+    def rounded(self, x: str, index: int) -> str:
+        if not self.ranges:
+            return x
+        return self.op("DequantizeLinear", self.op("QuantizeLinear", x, *self.step(index)), *self.step(index))
+
+    def image(self) -> str:
+        if self.precision == "int8":
+            planes = self.op("Transpose", "bgr", perm=[0, 3, 1, 2])
+            return self.op("DequantizeLinear", planes, np.float32(1 / 255), np.uint8(0))
+        real = self.op("Cast", "bgr", to=helper.np_dtype_to_tensor_dtype(np.dtype(self.real)))
+        return self.rounded(self.op("Mul", self.op("Transpose", real, perm=[0, 3, 1, 2]), self.real(1 / 255)), IMAGE)
+
+    def conv(self, index: int, conv: Conv, x: str) -> str:
+        kernel, bias = folded(self.model.weights, index)
+        if conv.inputs == (IMAGE,):
+            kernel = kernel[:, ::-1]  # Darknet's kernels are for RGB
+        operands: tuple[Any, Any] = kernel.astype(self.real, copy=False), bias.astype(self.real)
+        if self.ranges:
+            input_step = self.step(conv.inputs[0])[0]
+            # The second term keeps the bias of a dead channel within 32 bits.
+            steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / 127, (np.abs(bias) + 1e-6) / input_step / 2**24)
+            whole = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
+            kernel_in = self.op("DequantizeLinear", whole, steps, np.zeros(len(steps), np.int8), axis=0)
+            if self.precision == "int8":
+                steps = steps * input_step
+                operands = kernel_in, self.op("DequantizeLinear", np.rint(bias / steps).astype(np.int32), steps, axis=0)
+            else:
+                operands = kernel_in, bias
+        window = {"kernel_shape": [conv.size] * 2, "strides": [conv.step] * 2, "pads": [conv.size // 2] * 4}
+        return self.activate(self.op("Conv", x, *operands, group=conv.groups, **window), conv.activation)
+
+    def activate(self, x: str, activation: str) -> str:
+        match activation:
+            case "leaky":
+                return self.op("LeakyRelu", x, alpha=LEAKY_SLOPE)
+            case "relu":
+                return self.op("Relu", x)
+            case "hard_swish":
+                return self.op("HardSwish", x)
+            case "mish":
+                return self.op("Mul", x, self.op("Tanh", self.op("Softplus", x)))
+        return x
+
+    def layer(self, index: int, layer: Layer, inputs: list[str]) -> str:
+        x = inputs[0]
+        height, width = self.height // layer.stride, self.width // layer.stride
+        match layer:
+            case Conv():
+                return self.conv(index, layer, x)
+            case MaxPool(padding=(before, after)):
+                pads = [before, before, after, after]
+                return self.op("MaxPool", x, kernel_shape=[layer.size] * 2, strides=[layer.step] * 2, pads=pads)
+            case Route():
+                if layer.groups > 1:
+                    sizes = [self.model.graph.layers[n].channels // layer.groups for n in layer.inputs]
+                    inputs = [
+                        self.op("Slice", one, [size * layer.group_id], [size * (layer.group_id + 1)], [1])
+                        for one, size in zip(inputs, sizes, strict=True)
+                    ]
+                return self.op("Concat", *inputs, axis=1) if len(inputs) > 1 else inputs[0]
+            case Shortcut():
+                return self.activate(self.op("Add", *inputs), layer.activation)
+            case Upsample(step=step):
+                scales = np.array([1, 1, step, step], np.float32)
+                return self.op(
+                    "Resize", x, "", scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor"
+                )
+            case Reorg(step=step):
+                planes = self.op("Reshape", x, [-1, height * step, step, width * step, step])
+                return self.op("Reshape", self.op("Transpose", planes, perm=[2, 4, 0, 1, 3]), [1, -1, height, width])
+        return self.op("Cast", x, to=TensorProto.FLOAT) if self.precision == "fp16" else self.op("Identity", x)
+
+
+def to_onnx(model: Model, heads: tuple[int, ...], width: int, height: int, precision: str = "fp32") -> bytes:
+    graph, builder = model.graph.keep(heads), _Builder(model, width, height, precision)
+    logits = {source for head in graph.heads for source in head.inputs}
+    names = {IMAGE: builder.image()}
+    for index, layer in graph.layers.items():
+        inputs = [names[source] for source in layer.inputs]
+        name = builder.layer(index, layer, inputs)
+        exact = name in inputs or index in logits or isinstance(layer, Head)
+        names[index] = name if exact else builder.rounded(name, index)
+    outputs = []
+    for number, index, head in zip(heads, graph.outputs, graph.heads, strict=True):
+        next(node for node in builder.nodes if node.name == names[index]).output[0] = f"head{number}"
+        shape = [1, head.channels, height // head.stride, width // head.stride]
+        outputs.append(helper.make_tensor_value_info(f"head{number}", TensorProto.FLOAT, shape))
+    image = helper.make_tensor_value_info("bgr", TensorProto.UINT8, [1, height, width, 3])
+    body = helper.make_graph(builder.nodes, "yolo_ped", [image], outputs, builder.constants)
+    return helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
