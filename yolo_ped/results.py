@@ -57,3 +57,7 @@ class FrameResult:
     speed_mps: float | None
     stopping_distance_m: float | None  # from the bumper
     corridor_m: np.ndarray  # (n, 2) outline of the ground that the vehicle is about to cover
+    base_frame: str = "base_link"
+    ground_z_m: float = 0.0
+    stop_line_m: np.ndarray | None = None  # (2, 2) across the corridor, where the bumper would stop
+    beam_m: np.ndarray | None = None  # (2, 3) the range sensor, and its return or the end of its reach

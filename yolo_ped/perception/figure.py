@@ -1,0 +1,42 @@
+"""A box as angles over the ground."""
+
+from dataclasses import dataclass
+
+from yolo_ped.perception.camera import Camera, wrap
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(slots=True)
+class Figure:
+    """`head` and `feet` are dips. An edge on the image's border is cut: the person reaches at least that far."""
+
+    xyxy: Box
+    bearing_rad: float
+    width_rad: float
+    head: float
+    feet: float
+    head_cut: bool
+    feet_cut: bool
+    side_cut: int  # 1 on the left, -1 on the right
+
+    @staticmethod
+    def of(xyxy: Box, camera: Camera) -> "Figure":
+        x0, y0, x1, y1 = xyxy
+        u, v = (x0 + x1) / 2, (y0 + y1) / 2
+        left, right = camera.direction(x0, v)[0], camera.direction(x1, v)[0]
+        head, feet = camera.direction(u, y0)[1], camera.direction(u, y1)[1]
+        if head > feet:  # mounted upside down
+            head, feet, left, right = feet, head, right, left
+        width_rad, pixel = wrap(left - right), 1 / camera.lens.fy
+        border = 1.5 + 0.02 * (y1 - y0)  # detectors end a cut box a little short of the border
+        return Figure(
+            xyxy,
+            right + width_rad / 2,
+            max(width_rad, pixel),
+            head,
+            max(feet, head + pixel),
+            y0 < border,
+            y1 > camera.height - border,
+            (x0 < border) - (x1 > camera.width - border),
+        )

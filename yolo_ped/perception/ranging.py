@@ -1,0 +1,120 @@
+"""From tracks in units of height to people in metres.
+
+Feet that are lower in the image than an adult's of that size belong to a child, or to an adult on ground that falls
+away. One box cannot tell which. The slope is shared and the height is not, so this weighs, for all tracks together and
+over a grid of slopes, whether each is an adult, a child, or someone who does not stand on the vehicle's ground at all.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from yolo_ped.perception.camera import Camera
+from yolo_ped.perception.track import SCALE, TILT, VX, VY, Track, X, Y
+
+# Mean and sigma of 1 / height, and the sigma of the tilt around the shared one.
+ON_GROUND, ANYWHERE = math.radians(0.4), math.radians(6.0)
+KINDS = ((1 / 1.71, 0.036, ON_GROUND), (1 / 1.2, 0.13, ON_GROUND), (1 / 1.71, 0.05, ANYWHERE))
+KERB_M = 0.06
+# The shares of the kinds in an ordinary street, and outside a school, where many small people are not a slope.
+SHARES = np.array([[0.84, 0.13, 0.03], [0.27, 0.70, 0.03]])
+STREETS = np.array([[0.97], [0.03]])
+TILTS = np.radians(np.arange(-10, 10.1, 0.25))
+TILT_POWERS = np.stack([TILTS**0, TILTS, TILTS**2], axis=1)
+LOG_PRIOR = np.log(
+    STREETS
+    * sum(share / sigma * np.exp(-0.5 * (np.degrees(TILTS) / sigma) ** 2) for share, sigma in ((0.92, 0.5), (0.08, 3)))
+)
+MEMORY_S, MEMORY_M = 60.0, 50.0  # how long, and how far, people who have left still speak for the ground
+
+
+@dataclass(slots=True)
+class Person:
+    """A track in the base frame."""
+
+    track: Track
+    x_m: float
+    y_m: float
+    vx_mps: float
+    vy_mps: float
+    height_m: float
+    distance_sigma_m: float
+
+
+class Ranger:
+    def __init__(self) -> None:
+        self._memory = np.zeros(len(TILTS))
+        self._forgotten = 0.0
+        self._evidence: dict[Track, np.ndarray] = {}
+
+    def age(self, step_s: float, travel_m: float) -> None:
+        self._forgotten += step_s / MEMORY_S + abs(travel_m) / MEMORY_M
+
+    def remember(self, track: Track) -> None:
+        """Keep what a finished track said about the ground."""
+        if track in self._evidence:
+            self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[track][0] / 2
+            self._memory = np.maximum(self._memory - self._memory.max(), -8)
+            self._forgotten = 0.0
+
+    def locate(self, tracks: list[Track], camera: Camera) -> list[Person]:
+        if not tracks:
+            self._evidence = {}
+            return []
+        covs = [track.cov.tolist() for track in tracks]
+        guesses = [_guesses(track, cov, camera) for track, cov in zip(tracks, covs, strict=True)]
+        table = np.array([[guess[:3] for guess in kinds] for kinds in guesses])
+        fit = np.exp(table[..., 2:] - ((TILTS - table[..., :1]) * table[..., 1:2]) ** 2) + 1e-30  # track, kind, tilt
+        mixed = SHARES @ fit
+        evidence = np.log(mixed)
+        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + evidence.sum(axis=0)
+        belief = np.exp(belief - belief.max())
+        moments = ((SHARES.T @ (belief / mixed)) * fit @ TILT_POWERS / belief.sum()).tolist()
+        self._evidence = dict(zip(tracks, evidence, strict=True))
+        return [_person(*parts, camera) for parts in zip(tracks, covs, guesses, moments, strict=True)]
+
+
+def _guesses(track: Track, cov: list[list[float]], camera: Camera) -> list[tuple[float, ...]]:
+    """For each kind: how well a shared tilt fits (centre, sharpness, log peak), and the scale and tilt that follow."""
+    scale, tilt = track.values[SCALE], track.values[TILT]
+    ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
+    kerb_var = (KERB_M * scale * track.size) ** 2 if camera.mount_known else 1.0
+    guesses: list[tuple[float, ...]] = []
+    for mean, sigma, tilt_sigma in KINDS:
+        total = ss + sigma * sigma
+        pull, kept = (mean - scale) / total, sigma * sigma / total
+        own_scale, own_tilt = scale + ss * pull, tilt + st * pull
+        own_st, own_tt = st * kept, tt - st * st / total
+        spread = own_tt + tilt_sigma * tilt_sigma + kerb_var
+        peak = -0.5 * (pull * pull * total + math.log(total * spread))
+        scale_var = ss * kept - own_st * own_st / spread
+        guesses.append((own_tilt, (2 * spread) ** -0.5, peak, own_scale, own_st / spread, own_tt / spread, scale_var))
+    return guesses
+
+
+def _person(
+    track: Track, cov: list[list[float]], guesses: list[tuple[float, ...]], moments: list[list[float]], camera: Camera
+) -> Person:
+    scale = scale_square = tilt = 0.0
+    for (own_tilt, _, _, own_scale, scale_gain, tilt_gain, scale_var), (weight, first, second) in zip(
+        guesses, moments, strict=True
+    ):
+        level_scale = own_scale - scale_gain * own_tilt
+        scale += weight * level_scale + first * scale_gain
+        scale_square += (
+            weight * (level_scale**2 + scale_var) + 2 * first * level_scale * scale_gain + second * scale_gain**2
+        )
+        tilt += weight * own_tilt * (1 - tilt_gain) + first * tilt_gain
+    scale_var = max(scale_square - scale * scale, 0.0)
+    scale = min(max(scale, 1 / 2.2), 1 / 0.6)
+
+    # The rest of the state follows the scale and the tilt by regression.
+    ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
+    more_scale, more_tilt, det = scale - track.values[SCALE], tilt - track.values[TILT], ss * tt - st * st
+    by_scale, by_tilt = (tt * more_scale - st * more_tilt) / det, (ss * more_tilt - st * more_scale) / det
+    x, y, vx, vy = (
+        (track.values[i] + cov[i][SCALE] * by_scale + cov[i][TILT] * by_tilt) / scale for i in (X, Y, VX, VY)
+    )
+    sigma_m = math.hypot(x, y) * math.sqrt(scale_var / scale**2 + (cov[X][X] + cov[Y][Y]) * track.size**2)
+    return Person(track, camera.pose.xyz_m[0] + x, camera.pose.xyz_m[1] + y, vx, vy, 1 / scale, sigma_m)

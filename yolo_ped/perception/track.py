@@ -1,0 +1,199 @@
+"""One person's Kalman filter.
+
+A box gives position in the person's own heights at once, but metres only with their height, which a child's box does
+not betray. So the state is in heights, where motion is linear, with the scale as one more unknown:
+
+    x, y      position from the camera, along the base's axes
+    vx, vy    velocity over the ground, or relative to the vehicle when its motion is unknown
+    scale     1 / height in metres
+    tilt      how much lower the feet appear than level ground would put them, as a dip
+
+Priors on the last two are left wide here. ranging.py applies the real ones, which are neither Gaussian nor per person.
+"""
+
+import math
+
+import numpy as np
+
+from yolo_ped.perception.camera import Camera, wrap
+from yolo_ped.perception.figure import Box, Figure
+
+X, Y, VX, VY, SCALE, TILT = range(6)
+FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
+FIRST_SPEED_SIGMA = 1.0  # heights a second
+UNKNOWN_SPEED_SIGMA = 8.0
+WALKING_NOISE = 0.15  # (heights a second)^2 a second
+UNKNOWN_MOTION_NOISE = 4.0
+TILT_NOISE = math.radians(0.2) ** 2  # a second
+EDGE_SIGMA_PX, EDGE_SIGMA_OF_HEIGHT = 0.7, 0.018
+EDGE_MEMORY_S = 0.1  # a detector repeats its errors, so frames closer than this are not separate evidence
+WOBBLE_SIGMA = math.radians(0.4)  # of pitch, on the springs
+USUAL_ASPECT = 0.36
+WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 0.6
+JUMP_SIGMAS = 3.0
+
+
+def transition(
+    step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera
+) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix that moves every state on by one step, and the noise that the step adds."""
+    turn, travel_m = yaw_rate_rps * step_s, (speed_mps or 0.0) * step_s
+    c, s = math.cos(turn), math.sin(turn)
+    mount_x, mount_y, _ = camera.pose.xyz_m
+    # The camera's own displacement, along the new axes.
+    moved_x = travel_m * math.cos(turn / 2) + mount_x * (1 - c) - mount_y * s
+    moved_y = -travel_m * math.sin(turn / 2) + mount_y * (1 - c) + mount_x * s
+    move = np.zeros((6, 6))
+    move[X] = c, s, c * step_s, s * step_s, -moved_x, 0
+    move[Y] = -s, c, -s * step_s, c * step_s, -moved_y, 0
+    move[VX, VX] = move[VY, VY] = c
+    move[VX, VY], move[VY, VX] = s, -s
+    move[SCALE, SCALE] = move[TILT, TILT] = 1
+    noise = np.zeros((6, 6))
+    for place, pace, power in (
+        (X, VX, UNKNOWN_MOTION_NOISE if speed_mps is None else WALKING_NOISE),
+        (Y, VY, WALKING_NOISE),
+    ):
+        noise[place, place] = power * step_s**3 / 3
+        noise[place, pace] = noise[pace, place] = power * step_s**2 / 2
+        noise[pace, pace] = power * step_s
+    noise[TILT, TILT] = TILT_NOISE * step_s
+    return move, noise
+
+
+class Track:
+    def __init__(self, track_id: int, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
+        self.id = track_id
+        self.hits = 1
+        self.missed_s = 0.0  # searched for in vain
+        self.unseen_s = 0.0
+        self.aspect = USUAL_ASPECT
+        self.figure = figure
+        self._start(figure, camera, ego_known)
+
+    def _start(self, figure: Figure, camera: Camera, ego_known: bool) -> None:
+        size, cut = figure.feet - figure.head, figure.head_cut or figure.feet_cut
+        if cut:
+            size = max(size, figure.width_rad / self.aspect)
+        bearing, reach = self.bearing_of(figure, size), 1 / size
+        c, s = math.cos(bearing), math.sin(bearing)
+        edge = _edge_sigma(size, camera)
+        along, across = (WIDTH_SIGMA if cut else 1.41 * edge / size) * reach, edge * reach * (1 + abs(figure.side_cut))
+        spread = np.diag(
+            [
+                0,
+                0,
+                FIRST_SPEED_SIGMA if ego_known else UNKNOWN_SPEED_SIGMA,
+                FIRST_SPEED_SIGMA,
+                FIRST_SCALE_SIGMA,
+                0.15 if camera.mount_known else 2.0,
+            ]
+        )
+        spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
+        self.state = np.array([c * reach, s * reach, 0, 0, FIRST_SCALE, 0])
+        self.cov = spread @ spread.T
+        self._jumped_s = 0.0
+        self._expect(camera)
+        if not (figure.head_cut and figure.feet_cut):
+            self._correct([self._ground_row(figure, camera, edge**2)], camera)
+
+    def _expect(self, camera: Camera) -> None:
+        x, y, _, _, scale, tilt = self.values = self.state.tolist()
+        self.reach = max(math.hypot(x, y), 0.05)
+        self.bearing_rad = math.atan2(y, x)
+        self.size = 1 / self.reach
+        self.feet = camera.pose.xyz_m[2] * scale * self.size + tilt
+
+    def move(self, move: np.ndarray, noise: np.ndarray, step_s: float, camera: Camera) -> None:
+        self.state = move.dot(self.state)
+        self.cov = move.dot(self.cov).dot(move.T) + noise
+        self.unseen_s += step_s
+        self._expect(camera)
+
+    def sigmas(self) -> tuple[float, float]:
+        """Of the expected bearing, and of the expected size as a fraction of it."""
+        (xx, xy), (_, yy) = self.cov[:2, :2].tolist()
+        c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
+        along = c * c * xx + 2 * c * s * xy + s * s * yy
+        return math.sqrt(max(xx + yy - along, 0)) * self.size, math.sqrt(max(along, 0)) * self.size
+
+    def bearing_of(self, figure: Figure, size: float) -> float:
+        """The middle of someone who may be partly outside the image."""
+        return figure.bearing_rad + figure.side_cut * max(self.aspect * size - figure.width_rad, 0) / 2
+
+    def box(self, camera: Camera) -> Box | None:
+        """Where the person should be now, clipped to the image. None when out of view."""
+        half, middle = self.aspect * self.size / 2, self.feet - self.size / 2
+        head, feet = camera.pixel(self.bearing_rad, self.feet - self.size), camera.pixel(self.bearing_rad, self.feet)
+        left, right = camera.pixel(self.bearing_rad + half, middle), camera.pixel(self.bearing_rad - half, middle)
+        if not (head and feet and left and right):
+            return self.figure.xyxy if self.size > 1 and not self.missed_s else None  # too near to project
+        x0, y0, x1, y1 = max(left[0], 0), max(head[1], 0), min(right[0], camera.width), min(feet[1], camera.height)
+        return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
+
+    def see(self, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
+        step_s = max(self.unseen_s, 1e-3)
+        self.hits, self.missed_s, self.unseen_s, self.figure = self.hits + 1, 0.0, 0.0, figure
+        size, seen_size = self.size, figure.feet - figure.head
+        c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
+        shrink_x, shrink_y = -c * size * size, -s * size * size
+        cut = figure.head_cut or figure.feet_cut
+        edge = _edge_sigma(size, camera)
+        edge_var = edge**2 * max(1.0, EDGE_MEMORY_S / step_s)
+        bearing_error = wrap(self.bearing_of(figure, size) - self.bearing_rad)
+        rows: list[tuple[float, ...]] = [
+            (-s * size, c * size, 0, 0, 0, 0, bearing_error, edge_var * (4 if figure.side_cut else 0.5))
+        ]
+        doubt = 1.0
+        if not cut or seen_size > size:
+            # Legs that come out from behind a car double a box. That is no motion: resist it, then start again.
+            jump = abs(seen_size - size) / math.hypot(self.sigmas()[1] * size, 1.41 * edge) / JUMP_SIGMAS
+            self._jumped_s = self._jumped_s + min(step_s, 0.1) if jump > 1.5 else 0.0
+            if self._jumped_s > 0.15:
+                self._start(figure, camera, ego_known)
+                return
+            doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
+            rows.append((shrink_x, shrink_y, 0, 0, 0, 0, seen_size - size, 2 * edge_var * doubt))
+        elif not figure.side_cut:
+            width_var = (WIDTH_SIGMA * size) ** 2 * max(1.0, WIDTH_MEMORY_S / step_s)
+            by_width = max(figure.width_rad / self.aspect, seen_size)
+            rows.append((shrink_x, shrink_y, 0, 0, 0, 0, by_width - size, width_var))
+        if not (figure.head_cut and figure.feet_cut):
+            ground_var = edge_var * doubt + WOBBLE_SIGMA**2 * max(0.0, 0.3 / step_s - 1)
+            rows.append(self._ground_row(figure, camera, ground_var))
+        if not cut and not figure.side_cut:
+            self.aspect += (figure.width_rad / seen_size - self.aspect) * max(min(step_s, 0.5), 1 / self.hits)
+        self._correct(rows, camera)
+
+    def _ground_row(self, figure: Figure, camera: Camera, variance: float) -> tuple[float, ...]:
+        """The dip of the waist, whose error is independent of the size's; or of the one edge that is not cut."""
+        up = 0.0 if figure.head_cut else 1.0 if figure.feet_cut else 0.5
+        height_m, size = camera.pose.xyz_m[2], self.size
+        lever = -(height_m * self.values[SCALE] - up) * size**3
+        error = figure.feet + up * (figure.head - figure.feet) - (self.feet - up * size)
+        x, y = self.values[:2]
+        return lever * x, lever * y, 0, 0, height_m * size, 1, error, variance + WOBBLE_SIGMA**2
+
+    def _correct(self, rows: list[tuple[float, ...]], camera: Camera) -> None:
+        """Each row is a measurement's gradient, then its error, then its variance."""
+        table = np.array(rows)
+        gradient = table[:, :6]
+        cross = gradient.dot(self.cov)
+        total = cross.dot(gradient.T)
+        total.flat[:: len(rows) + 1] += table[:, 7]
+        gain = np.linalg.solve(total, cross)
+        self.state += table[:, 6].dot(gain)
+        self.state[SCALE] = min(max(self.state[SCALE], 0.2), 2.0)
+        cov = self.cov - cross.T.dot(gain)
+        self.cov = (cov + cov.T) / 2
+        self._expect(camera)
+
+    def change_frame(self, speed_mps: float, camera: Camera) -> None:
+        """Add a speed to the velocity, when the vehicle's own becomes known or unknown."""
+        change = np.eye(6)
+        change[VX, SCALE] = speed_mps
+        self.move(change, np.zeros((6, 6)), 0.0, camera)
+
+
+def _edge_sigma(size: float, camera: Camera) -> float:
+    return EDGE_SIGMA_PX / camera.lens.fy + EDGE_SIGMA_OF_HEIGHT * size

@@ -1,0 +1,120 @@
+"""Which box is which person, and when a track begins and ends."""
+
+import math
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from yolo_ped.perception.camera import Camera, wrap
+from yolo_ped.perception.figure import Box, Figure
+from yolo_ped.perception.plan import Plan
+from yolo_ped.perception.ranging import Person, Ranger
+from yolo_ped.perception.track import Track, transition
+from yolo_ped.readings import Motion
+
+CONFIRMED_HITS = 3
+TENTATIVE_LIFE_S, CONFIRMED_LIFE_S = 0.25, 0.8  # of being searched for in vain
+UNSEEN_LIFE_S = 2.0  # out of view, which may be just below the camera
+GATE = 14.0  # chi-square over bearing, size and row
+
+
+class Tracker:
+    """`advance` to a frame's time before planning it, then `update` with its boxes."""
+
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+        self._expected: dict[Track, Box] = {}
+        self._ranger = Ranger()
+        self._motion: Motion | None = None
+        self._last_id = 0
+
+    def forget(self) -> None:
+        """Drop what was measured through another lens or mount."""
+        self._tracks, self._expected, self._ranger = [], {}, Ranger()
+
+    def advance(self, step_s: float, motion: Motion | None, camera: Camera) -> np.ndarray:
+        """The boxes in which the tracks are expected."""
+        before, self._motion = self._motion, motion
+        speed_mps, yaw_rate_rps = None, 0.0
+        if motion:
+            speed_mps = (motion.speed_mps + (before or motion).speed_mps) / 2
+            yaw_rate_rps = (motion.yaw_rate_rps + (before or motion).yaw_rate_rps) / 2
+        self._ranger.age(step_s, (speed_mps or 0.0) * step_s)
+        self._expected = {}
+        self._tracks = [track for track in self._tracks if track.unseen_s + step_s <= UNSEEN_LIFE_S]
+        if self._tracks:
+            move, noise = transition(step_s, speed_mps, yaw_rate_rps, camera)
+            for track in self._tracks:
+                if motion and not before:
+                    track.change_frame(motion.speed_mps, camera)
+                elif before and not motion:
+                    track.change_frame(-before.speed_mps, camera)
+                track.move(move, noise, step_s, camera)
+                if box := track.box(camera):
+                    self._expected[track] = box
+        return np.array(list(self._expected.values()), float).reshape(-1, 4)
+
+    def update(self, boxes: list[Box], plan: Plan, period_s: float, camera: Camera) -> tuple[list[Person], list[Track]]:
+        """Everyone tracked, seen on this frame or not; and the track of each box."""
+        figures = [Figure.of(box, camera) for box in boxes]
+        matches = self._match(figures, camera)
+        ego_known = self._motion is not None
+        owners = []
+        for index, figure in enumerate(figures):
+            if track := matches.get(index):
+                track.see(figure, camera, ego_known=ego_known)
+            else:
+                self._last_id += 1
+                track = Track(self._last_id, figure, camera, ego_known=ego_known)
+                self._tracks.append(track)
+            owners.append(track)
+        if len(owners) < len(self._tracks):
+            self._miss(set(owners), plan, period_s)
+        return self._ranger.locate(self._tracks, camera), owners
+
+    def _miss(self, seen: set[Track], plan: Plan, period_s: float) -> None:
+        sought = [track for track in self._expected if track not in seen]
+        if sought:
+            for track, covered in zip(sought, plan.covers(np.array([self._expected[t] for t in sought])), strict=True):
+                track.missed_s += period_s * bool(covered)
+        kept = []
+        for track in self._tracks:
+            confirmed = track.hits >= CONFIRMED_HITS
+            if track.missed_s <= (CONFIRMED_LIFE_S if confirmed else TENTATIVE_LIFE_S) and (
+                track.unseen_s + period_s <= (UNSEEN_LIFE_S if confirmed else CONFIRMED_LIFE_S) or track in seen
+            ):
+                kept.append(track)
+            elif track.hits >= 3 * CONFIRMED_HITS:
+                self._ranger.remember(track)
+        self._tracks = kept
+
+    def _match(self, figures: list[Figure], camera: Camera) -> dict[int, Track]:
+        if not figures or not self._tracks:
+            return {}
+        costs = [_costs(track, figures, 1 / camera.lens.fy) for track in self._tracks]
+        rows, columns = linear_sum_assignment(costs)
+        return {j: self._tracks[i] for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if costs[i][j] < 0}
+
+
+def _costs(track: Track, figures: list[Figure], pixel: float) -> list[float]:
+    """Negative where the box may be this track's, and lowest for the likeliest pair."""
+    size = track.size
+    bearing_sigma, size_sigma = track.sigmas()
+    bearing_sigma = math.hypot(bearing_sigma, 0.06 * size + 2 * pixel)
+    size_sigma = math.hypot(min(size_sigma, 0.3), 0.12 + 2 * pixel / size)
+    row_sigma = 0.1 * size + 0.008
+    # A vague or unproven track does not take a box from an established one.
+    handicap = 2 * math.log(bearing_sigma / (0.06 * size + 2 * pixel)) + 3 * (track.hits < CONFIRMED_HITS)
+    costs = []
+    for figure in figures:
+        misfit = (wrap(figure.bearing_rad - track.bearing_rad) / bearing_sigma) ** 2
+        if figure.side_cut:
+            misfit /= 4
+        if misfit < GATE:
+            growth = math.log((figure.feet - figure.head) / size)
+            if growth > 0 or not (figure.head_cut or figure.feet_cut):
+                misfit += (growth / size_sigma) ** 2
+            if not figure.head_cut:  # heads are hidden less often than feet
+                misfit += ((figure.head - track.feet + size) / row_sigma) ** 2
+        costs.append(min(misfit + handicap - 2 * GATE, -1e-3) if misfit < GATE else 0.0)
+    return costs

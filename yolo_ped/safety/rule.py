@@ -1,0 +1,98 @@
+"""Whether one person, on one frame, calls for a warning or for the brake."""
+
+import math
+from dataclasses import dataclass
+
+from yolo_ped.options import option
+from yolo_ped.perception.ranging import Person
+from yolo_ped.perception.track import VY, Y
+from yolo_ped.results import Level
+from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
+
+TRUSTED_GAP = 0.85
+TRUSTED_DECEL = 0.85
+INWARD_MPS = 0.7
+FASTEST_APPROACH_MPS = 3.0  # a person's own; more is an error of ranging
+
+
+@dataclass(frozen=True)
+class RuleSettings:
+    latency_s: float = option(
+        0.05, "From exposure to the alert, on your computer. Raising it brakes earlier.", limits=(0, 2), live=True
+    )
+    margin_m: float = option(0.7, "Gap to leave after a stop. Raising it brakes earlier.", limits=(0, 20), live=True)
+    side_margin_m: float = option(
+        0.3, "Added to each side of the vehicle. Raising it brakes for more bystanders.", limits=(0, 5), live=True
+    )
+    warn_ahead_s: float = option(1.0, "How much sooner than BRAKE a WARN comes.", limits=(0, 10), live=True)
+    obstacle_stop_mps: float = option(
+        0.0,
+        "Up to this speed, brake for anything that the range sensor keeps seeing in the way. 0 is off.",
+        limits=(0, 10),
+        live=True,
+    )
+
+
+@dataclass(slots=True)
+class Threat:
+    level: Level
+    what: str
+    track_id: int | None
+    gap_m: float
+    closing_mps: float
+    clear: bool = False  # safe enough to let go of the brake, which asks more than not applying it
+
+
+class Rule:
+    """The rule at one moment. With no ego speed, people's velocities are relative and carry the closing speed."""
+
+    def __init__(
+        self,
+        settings: RuleSettings,
+        vehicle: VehicleSettings,
+        corridor: Corridor,
+        speed_mps: float | None,
+        period_s: float,
+    ) -> None:
+        self._settings, self._vehicle, self._corridor, self._speed_mps = settings, vehicle, corridor, speed_mps
+        self.reaction_s = settings.latency_s + 2 * period_s
+        self.half_width_m = vehicle.width_m / 2 + settings.side_margin_m
+
+    def needed_m(self, closing_mps: float, more_s: float = 0.0) -> float:
+        delay_s = self.reaction_s + self._vehicle.lag_s + more_s
+        braking_m = closing_mps**2 / (2 * TRUSTED_DECEL * self._vehicle.decel_mps2)
+        return closing_mps * delay_s + braking_m + self._settings.margin_m
+
+    def judge(self, person: Person) -> Threat:
+        vehicle, half_m, track = self._vehicle, self.half_width_m, person.track
+        gap_m, offset_m, away_mps, left_mps = self._corridor.place(person.x_m, person.y_m, person.vx_mps, person.vy_mps)
+        stopped = self._speed_mps is not None and abs(self._speed_mps) < STOPPED_MPS
+        if self._speed_mps is not None:
+            away_mps = max(away_mps, -FASTEST_APPROACH_MPS)
+        closing_mps = abs(self._speed_mps or 0.0) - away_mps
+        # Nobody stands inside the vehicle: someone ranged there is at its bumper, unless they are beside it.
+        passed = gap_m < (-abs(self._corridor.end_m) if abs(offset_m) < vehicle.width_m / 2 else -0.3)
+        gap_m = max(gap_m, 0.0)
+        threat = Threat(Level.CLEAR, "person", track.id, gap_m, closing_mps, clear=True)
+        inside = abs(offset_m) < half_m
+        if passed:
+            return threat
+        if inside and gap_m < vehicle.standoff_m:
+            threat.level, threat.what, threat.clear = Level.BRAKE, "person within the standoff", False
+            return threat
+        trusted_m = TRUSTED_GAP * gap_m - min(person.distance_sigma_m, 0.1 * gap_m)
+        if stopped or closing_mps <= 0 or trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
+            return threat
+        inward_mps = -left_mps if offset_m > 0 else left_mps
+        threat.clear = not inside and inward_mps < INWARD_MPS / 2
+        if not inside and inward_mps <= INWARD_MPS:
+            return threat
+        ttc_s = gap_m / closing_mps
+        variance = track.cov[Y, Y] + ttc_s * (2 * track.cov[Y, VY] + ttc_s * track.cov[VY, VY])
+        # Capped, or doubt alone would excuse someone who is dead ahead.
+        spread_m = math.sqrt(2) * min(math.sqrt(max(variance, 1e-6)) * person.height_m, half_m)
+        arrival_m = offset_m + left_mps * ttc_s
+        if math.erf((half_m - arrival_m) / spread_m) + math.erf((half_m + arrival_m) / spread_m) > 1:
+            threat.level = Level.BRAKE if trusted_m < self.needed_m(closing_mps) else Level.WARN
+            threat.what = "person in the path" if inside else "person crossing into the path"
+        return threat
