@@ -1,0 +1,118 @@
+"""The two steps around the teacher that the shipped models were distilled from. docs/training.md has the recipe.
+
+start DETR.safetensors FOLDER      write teacher.cfg, and backbone.cfg with the ResNet-50 of facebook/detr-resnet-50
+label MODEL IN.json OUT.json       add the model's confident boxes to photos that are unlabelled or only partly labelled
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from yolo_ped.files import read_text
+from yolo_ped.network.cfg import parse_cfg
+from yolo_ped.network.facts import assumed_facts
+from yolo_ped.network.model import find_cfg, save_model
+from yolo_ped.offline.labels import read_labels, read_photo
+from yolo_ped.perception.detections import iou
+from yolo_ped.perception.detector import DetectorSettings, open_detector
+from yolo_ped.perception.plan import Plan, whole_frame
+
+IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
+CONFIDENT = 0.55
+
+
+class Cfg:
+    def __init__(self) -> None:
+        self.sections = ["[net]\n"]
+        self.sources: dict[int, tuple[str, str]] = {}  # the names of a layer's kernel and batch norm in ResNet
+
+    def add(self, name: str, options: dict) -> int:
+        self.sections.append(f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in options.items()))
+        return len(self.sections) - 2
+
+    def conv(self, filters: int, size: int, stride: int = 1, activation: str = "relu", source: tuple = ()) -> int:
+        options = {"filters": filters, "size": size, "stride": stride, "pad": 1, "activation": activation}
+        index = self.add("convolutional", options | {"batch_normalize": 1})
+        if source:
+            self.sources[index] = source
+        return index
+
+    def head(self, anchors: tuple[tuple[float, float], ...]) -> None:
+        self.add("convolutional", {"filters": 6 * len(anchors), "size": 1, "activation": "linear"})
+        self.add("yolo", {"anchors": ",".join(map(str, np.ravel(anchors))), "classes": 1, "scale_x_y": 2})
+
+
+def resnet50(cfg: Cfg) -> list[int]:
+    cfg.conv(64, 7, 2, source=("conv1", "bn1"))
+    last, stages = cfg.add("maxpool", {"size": 3, "stride": 2}), []
+    for stage, blocks in enumerate((3, 4, 6, 3)):
+        width = 64 << stage
+        for block in range(blocks):
+            name, stride, skip = f"layer{stage + 1}.{block}.", 2 if stage and not block else 1, last
+            if not block:
+                skip = cfg.conv(4 * width, 1, stride, "linear", (name + "downsample.0", name + "downsample.1"))
+                cfg.add("route", {"layers": last})
+            cfg.conv(width, 1, source=(name + "conv1", name + "bn1"))
+            cfg.conv(width, 3, stride, source=(name + "conv2", name + "bn2"))
+            cfg.conv(4 * width, 1, 1, "linear", (name + "conv3", name + "bn3"))
+            last = cfg.add("shortcut", {"from": skip, "activation": "relu"})
+        stages.append(last)
+    return stages
+
+
+def start(detr: str, folder: str) -> None:
+    heads = parse_cfg(read_text(find_cfg("default"))).heads
+    backbone = Cfg()
+    resnet50(backbone)
+    backbone.head(heads[0].anchors_px)  # a model must have a head; training starts its own
+    stored = {name.split("conv_encoder.model.")[-1]: array for name, array in load_file(detr).items()}
+    parts = {"scale": "weight", "bias": "bias", "mean": "running_mean", "variance": "running_var"}
+    weights = {}
+    for index, (kernel, norm) in backbone.sources.items():
+        weights[f"{index}.weight"] = stored[f"{kernel}.weight"]
+        weights |= {f"{index}.{ours}": stored[f"{norm}.{theirs}"] for ours, theirs in parts.items()}
+    weights["0.weight"] = weights["0.weight"] / IMAGENET_STD[:, None, None]  # batch norm takes up the mean
+    text = "\n".join(backbone.sections)
+    graph = parse_cfg(text)
+    last = graph.heads[0].inputs[0]
+    weights |= {f"{last}.weight": np.zeros(graph.convs[last].weight_shape), f"{last}.bias": np.zeros(graph.heads[0].channels)}
+    save_model(Path(folder, "backbone.cfg"), text, weights, assumed_facts(graph))
+
+    teacher, coarser = Cfg(), None
+    for head, stage, width in zip(heads, resnet50(teacher)[:0:-1], (384, 256, 192), strict=True):
+        if coarser:
+            teacher.add("route", {"layers": coarser})
+            teacher.add("upsample", {"stride": 2})
+            teacher.add("route", {"layers": f"-1,{stage}"})
+        teacher.conv(width, 1, activation="leaky")
+        coarser = teacher.conv(width, 3, activation="leaky")
+        teacher.conv(width, 3, activation="leaky")
+        teacher.head(head.anchors_px)
+    Path(folder, "teacher.cfg").write_text("\n".join(teacher.sections))
+
+
+def label(model: str, source: str, target: str) -> None:
+    """A photo counts as not fully labelled if one ignored region covers it. That region stays."""
+    detector, labels = open_detector(DetectorSettings(model)), read_labels(Path(source))
+    coco = json.loads(read_text(Path(source)))
+    for photo in labels.photos:
+        if (photo.xyxy[photo.crowd] == (0, 0, photo.width, photo.height)).all(axis=1).any():
+            canvas = np.zeros((768, 1024, 3), np.uint8)  # one shape, so that one graph serves all
+            bgr = read_photo(photo)[:768, :1024]
+            canvas[: len(bgr), : bgr.shape[1]] = bgr
+            found = detector.run(canvas, Plan((whole_frame(detector.facts, 1024, 768),)), CONFIDENT)
+            new = iou(found.xyxy, photo.xyxy[~photo.crowd]).max(axis=1, initial=0) < 0.3
+            for left, top, right, bottom in found.xyxy[new].tolist():
+                if left < photo.width and top < photo.height:
+                    box = {"image_id": photo.record["id"], "category_id": coco["categories"][0]["id"]}
+                    coco["annotations"].append(box | {"bbox": [left, top, right - left, bottom - top], "model_labelled": True})
+    Path(target).write_text(json.dumps(coco))
+
+
+if __name__ == "__main__":
+    steps = {("start", 4): start, ("label", 5): label}
+    step = steps.get(("".join(sys.argv[1:2]), len(sys.argv)))
+    step(*sys.argv[2:]) if step else sys.exit(__doc__)
