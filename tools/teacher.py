@@ -78,7 +78,10 @@ def start(detr: str, folder: str) -> None:
     text = "\n".join(backbone.sections)
     graph = parse_cfg(text)
     last = graph.heads[0].inputs[0]
-    weights |= {f"{last}.weight": np.zeros(graph.convs[last].weight_shape), f"{last}.bias": np.zeros(graph.heads[0].channels)}
+    weights |= {
+        f"{last}.weight": np.zeros(graph.convs[last].weight_shape),
+        f"{last}.bias": np.zeros(graph.heads[0].channels),
+    }
     save_model(Path(folder, "backbone.cfg"), text, weights, assumed_facts(graph))
 
     teacher, coarser = Cfg(), None
@@ -108,7 +111,9 @@ def label(model: str, source: str, target: str) -> None:
             for left, top, right, bottom in found.xyxy[new].tolist():
                 if left < photo.width and top < photo.height:
                     box = {"image_id": photo.record["id"], "category_id": coco["categories"][0]["id"]}
-                    coco["annotations"].append(box | {"bbox": [left, top, right - left, bottom - top], "model_labelled": True})
+                    coco["annotations"].append(
+                        box | {"bbox": [left, top, right - left, bottom - top], "model_labelled": True}
+                    )
     Path(target).write_text(json.dumps(coco))
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.detections import Detections
 
+MAX_WIDTH = 1280
+
 
 @dataclass(frozen=True)
 class View:
@@ -37,6 +39,17 @@ class Pass:
         height = xyxy[:, 3] - xyxy[:, 1]
         inside = (xyxy[:, :2] >= self.region[:2]).all(axis=1) & (xyxy[:, 2:] <= self.region[2:]).all(axis=1)
         return inside & (height >= self.heights_px[0]) & (height <= self.heights_px[1])
+
+
+def make_pass(facts: Facts, region: tuple[int, int, int, int], scale: float, heads: tuple[int, ...]) -> Pass:
+    """The coarsest head also answers for everyone taller than its band: no other could."""
+    lows, highs = zip(*(facts.bands_px[head] for head in heads), strict=True)
+    return Pass(region, scale, heads, (min(lows) / scale, np.inf if 0 in heads else max(highs) / scale))
+
+
+def whole_frame(facts: Facts, width: int, height: int, max_width: int = MAX_WIDTH) -> Pass:
+    """Every head on the whole image, at full resolution."""
+    return make_pass(facts, (0, 0, width, height), min(1.0, max_width / width), tuple(range(len(facts.bands_px))))
 
 
 @dataclass(frozen=True)

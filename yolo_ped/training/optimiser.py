@@ -1,0 +1,75 @@
+"""Muon for the hidden convolutions and AdamW for the rest, on one schedule."""
+
+import torch
+from torch import Tensor, nn
+
+from yolo_ped.training.student import Student
+
+MUON_RATE, MUON_DECAY, MOMENTUM = 0.012, 0.06, 0.9
+ADAM_RATE = 0.004
+INHERITED_SHARE = 0.1  # of the rate, for layers that start from trained weights
+WARM_UP_STEPS = 100
+DECAY_SHARE = 0.7  # the last part of a run, over which the rate falls to zero
+MAX_GRADIENT_NORM = 10.0
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values all near 1, by the Newton-Schulz iteration of Muon (Jordan et al., 2024)."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = x / (x.norm() + 1e-7)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x
+
+
+class Optimiser:
+    def __init__(self, student: Student, inherited: list[nn.Parameter], rate: float, bf16: bool) -> None:
+        self._dtype = torch.bfloat16 if bf16 else torch.float32
+        self._parameters = list(student.parameters())
+        graph, slow = student.network.graph, set(inherited)
+        logits = {head.inputs[0] for head in graph.heads}
+        hidden = [n for n, conv in graph.convs.items() if n and n not in logits and conv.groups == 1]
+        kernels = [student.network.blocks[str(n)].weight for n in hidden]
+        self._momenta = {weight: torch.zeros_like(weight) for weight in kernels}
+        self._shares = {p: rate * (INHERITED_SHARE if p in slow else 1) for p in self._parameters}
+        rest = [p for p in self._parameters if p not in self._momenta]
+        groups = [
+            {"params": [p for p in rest if self._shares[p] == s], "share": s}
+            for s in sorted(set(self._shares.values()))
+        ]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.0)
+
+    @torch.no_grad()
+    def step(self, step: int, progress: float) -> None:
+        schedule = min(max((step + 1) / WARM_UP_STEPS, progress * 20), 1, (1 - progress) / DECAY_SHARE)
+        nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM)
+        for group in self._adam.param_groups:
+            group["lr"] = ADAM_RATE * schedule * group["share"]
+        self._adam.step()
+        for weight, momentum in self._momenta.items():
+            if weight.grad is None:
+                continue
+            ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).permute(0, 2, 3, 1)
+            update = orthogonalised(ahead.flatten(1).to(self._dtype))
+            rate = MUON_RATE * schedule * self._shares[weight]
+            size = max(1, update.shape[0] / update.shape[1]) ** 0.5
+            weight.mul_(1 - rate * MUON_DECAY).add_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=-rate * size)
+        for parameter in self._parameters:
+            parameter.grad = None
+
+    def state(self) -> dict[str, Tensor]:
+        adam = self._adam.state_dict()["state"]
+        flat = {f"adam.{index}.{name}": value for index, values in adam.items() for name, value in values.items()}
+        return flat | {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta.values())}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        for index, momentum in enumerate(self._momenta.values()):
+            momentum.copy_(state[f"muon.{index}"])
+        adam = self._adam.state_dict()
+        for key, value in state.items():
+            if key.startswith("adam."):
+                _, index, name = key.split(".")
+                adam["state"].setdefault(int(index), {})[name] = value
+        self._adam.load_state_dict(adam)
