@@ -59,5 +59,6 @@ class FrameResult:
     corridor_m: np.ndarray  # (n, 2) outline of the ground that the vehicle is about to cover
     base_frame: str = "base_link"
     ground_z_m: float = 0.0
+    camera_x_m: float = 0.0
     stop_line_m: np.ndarray | None = None  # (2, 2) across the corridor, where the bumper would stop
     beam_m: np.ndarray | None = None  # (2, 3) the range sensor, and its return or the end of its reach

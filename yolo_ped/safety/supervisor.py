@@ -27,7 +27,7 @@ class Supervisor:
         self._facing = 1
         self._heads: tuple[int, ...] = ()
         self._camera_problems: list[str] = []
-        self._latency_s = 0.0
+        self._latency_s = self._camera_x_m = 0.0
 
     def release(self) -> None:
         self._decision.release()
@@ -66,6 +66,7 @@ class Supervisor:
         trusted: bool,
     ) -> None:
         self._facing = 1 if math.cos(camera.heading_rad) >= 0 else -1
+        self._camera_x_m = camera.pose.xyz_m[0]
         self._heads, self._camera_problems, self._latency_s = plan.heads, camera.problems, settings.latency_s
         speed_mps, corridor = self._course(now_ns)
         rule = Rule(settings, self._vehicle, corridor, speed_mps, period_s)
@@ -102,6 +103,7 @@ class Supervisor:
             corridor.outline(length_m, half_m),
             vehicle.base_frame.lstrip("/"),
             -vehicle.base_height_m,
+            self._camera_x_m,
             stop_line_m,
             beam_m,
         )
