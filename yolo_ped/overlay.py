@@ -25,18 +25,17 @@ def sighting_colour(sighting: Sighting, alert: Alert) -> Colour:
     return LEVEL_COLOURS[alert.level if sighting.track_id == alert.track_id else Level.CLEAR]
 
 
-def draw_overlay(bgr: np.ndarray, result: FrameResult) -> np.ndarray:
-    """A new picture of the same size, so that boxes stay in source pixels."""
-    canvas = _Canvas(bgr)
+def draw_overlay(bgr: np.ndarray, result: FrameResult, alert: Alert | None = None) -> np.ndarray:
+    """A new picture of the same size. `alert`, if given, is newer than the frame's own."""
+    canvas, alert = _Canvas(bgr), alert or result.alert
     for index, one in enumerate(result.plan.passes):
         colour = PASS_COLOURS[index % len(PASS_COLOURS)]
         x1, _, _, y2 = one.region
         canvas.outline(one.region, colour, 1)
         canvas.tag(f"heads {'+'.join(map(str, one.heads))} at {one.scale:.2g}x", x1, y2 - canvas.line_px, colour)
-    alert = result.alert
     for sighting in sorted(result.sightings, key=lambda s: (s.track_id == alert.track_id, s.xyxy[3])):
         canvas.box(sighting, sighting_colour(sighting, alert))
-    _draw_status(canvas, result)
+    _draw_status(canvas, result, alert)
     return canvas.bgr
 
 
@@ -47,8 +46,8 @@ def draw_boxes(bgr: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
     return canvas.bgr
 
 
-def _draw_status(canvas: "_Canvas", result: FrameResult) -> None:
-    alert, bar_px = result.alert, canvas.line_px * 3 // 2
+def _draw_status(canvas: "_Canvas", result: FrameResult, alert: Alert) -> None:
+    bar_px = canvas.line_px * 3 // 2
     canvas.bgr[:bar_px] = BAR[::-1]
     readings = []
     if result.speed_mps is not None:

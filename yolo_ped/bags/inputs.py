@@ -1,6 +1,6 @@
 """Find the pipeline's inputs among a bag's topics, by type, and read them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -29,11 +29,15 @@ def topic_flag(kind: str) -> str:
     return f"--{kind.replace('_', '-')}-topic"
 
 
-def find_inputs(bag: Bag, names: Mapping[str, str] | None = None, range_type: str | None = None) -> dict[str, Topic]:
-    """A topic for each kind of INPUT_TYPES that the bag has. `names` gives the user's choices, by kind."""
+def find_inputs(bag: Bag, names: Mapping[str, str] | None = None, prefer: Collection[str] = ()) -> dict[str, Topic]:
+    """A topic for each kind of INPUT_TYPES that the bag has.
+
+    `names` gives the user's choices, by kind. `prefer` puts types first, by short names such as `PointCloud2`.
+    """
     inputs: dict[str, Topic] = {}
     for kind, types in INPUT_TYPES.items():
         name = (names or {}).get(kind)
+        ranked = sorted(types, key=lambda one: one.rpartition("/")[2] not in prefer)
         fitting = [topic for topic, count in sorted(bag.counts.items()) if count and topic.type in types]
         if name == NONE:
             found = []
@@ -42,14 +46,14 @@ def find_inputs(bag: Bag, names: Mapping[str, str] | None = None, range_type: st
             if not found:
                 raise _error(bag, f"{topic_flag(kind)} {name} has no messages of type {' or '.join(types)}")
         elif kind == "image":
-            found = _cameras(bag, fitting)
+            found = _cameras(bag, sorted(fitting, key=lambda topic: ranked.index(topic.type)))
         elif kind == "camera_info":
             found = _camera_infos(bag, fitting, inputs["image"])
         elif kind == "tf":
             found = [topic for topic in fitting if topic.name.endswith("tf_static")]
         else:
             measured = [topic for topic in fitting if "cmd" not in topic.name]  # cmd_vel is a wish, not a speed
-            found = next(filter(None, ([t for t in measured if t.type == one] for one in (range_type, *types))), [])
+            found = next(filter(None, ([t for t in measured if t.type == one] for one in ranked)), [])
         if len(found) > 1:
             choices = " and ".join(topic.name for topic in found)
             raise _error(bag, f"{choices} could each be the {kind} topic; choose with {topic_flag(kind)}")
@@ -76,12 +80,13 @@ def _error(bag: Bag, cause: str) -> InputError:
 
 
 def _cameras(bag: Bag, images: list[Topic]) -> list[Topic]:
-    """One topic for each camera: not its compressed twin, its depth, or this node's own overlay."""
-    if len(images) < 2:
-        return images
-    twins = {f"{topic.name}/compressed" for topic in images}
-    cameras = [t for t in images if t.name not in twins and not t.name.removesuffix("/compressed").endswith("/overlay")]
-    return [topic for topic in cameras if not _holds_depth(bag, topic)] or images
+    """One topic for each camera: the first of its raw and compressed twins, and neither depth nor our own overlay."""
+    cameras = {topic.name.removesuffix("/compressed"): topic for topic in reversed(images)}
+    if len(cameras) < 2:
+        return list(cameras.values())
+    return [
+        t for name, t in sorted(cameras.items()) if not (name.endswith("/overlay") or _holds_depth(bag, t))
+    ] or images
 
 
 def _holds_depth(bag: Bag, topic: Topic) -> bool:

@@ -61,7 +61,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
     if not path.exists():
         raise InputError(f"{path}: no such bag")
     problems: list[str] = []
-    folder = path.parent if path.name == "metadata.yaml" else path
+    folder = _folder(path)
     with tempfile.TemporaryDirectory(prefix="yolo_ped.") as scratch:
         storages = {}
         for file in _storage_files(folder, problems) if folder.is_dir() else [path]:
@@ -76,11 +76,25 @@ def open_bag(path: Path) -> Iterator[Bag]:
         yield Bag(path, storages, problems)
 
 
+def bag_files(path: Path) -> list[Path]:
+    """The files that make up a bag."""
+    folder = _folder(path)
+    return (
+        [folder / "metadata.yaml", *(folder / name for name in _storage_names(folder))] if folder.is_dir() else [path]
+    )
+
+
+def _folder(path: Path) -> Path:
+    return path.parent if path.name == "metadata.yaml" else path
+
+
+def _storage_names(folder: Path) -> list[str]:
+    return sorted(file.name for file in folder.glob("[!.]*") if file.is_file() and _STORAGE_SUFFIX.search(file.name))
+
+
 def _storage_files(folder: Path, problems: list[str]) -> list[Path]:
-    found = {file.name for file in folder.iterdir() if file.is_file() and _STORAGE_SUFFIX.search(file.name)}
-    found = {name for name in found if not name.startswith(".")}
     # A file that was unpacked beside its archive stands for it.
-    files = {name.removesuffix(".zstd"): folder / name for name in sorted(found, reverse=True)}
+    files = {name.removesuffix(".zstd"): folder / name for name in reversed(_storage_names(folder))}
     listed = {name.removesuffix(".zstd") for name in _listed_files(folder / "metadata.yaml", problems)}
     problems += [f"{name} is listed in metadata.yaml but missing" for name in sorted(listed - files.keys())]
     if listed & files.keys():
