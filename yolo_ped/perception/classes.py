@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from yolo_ped.errors import InputError
+from yolo_ped.network.facts import PERSON_NAMES
 from yolo_ped.options import option
 
 
@@ -18,7 +19,8 @@ def class_ids(settings: ClassSettings, names: tuple[str, ...]) -> tuple[frozense
     def find(wanted: tuple[str, ...], key: str) -> frozenset[int]:
         ids: set[int] = set()
         for name in wanted:
-            found = {i for i, known in enumerate(names) if name.casefold() in ("*", known.casefold())}
+            spellings = PERSON_NAMES if name == "person" else (name.casefold(),)
+            found = {i for i, known in enumerate(names) if name == "*" or known.casefold() in spellings}
             if not found:
                 listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
                 raise InputError(f"classes.{key}: the model has no class {name!r}; it has {listed}")

@@ -21,6 +21,12 @@ class BoxNoise:
     miss_rate: float = 0.1
     burst_s: float = 2 / 30
 
+    def __str__(self) -> str:
+        return (
+            f"edges err by {self.white:.2f} white, {self.drifting:.2f} drifting and {self.fixed:.2f} fixed units of "
+            f"0.7 px + 1.5% of height; {self.miss_rate:.1%} missed, {self.burst_s:.2f} s at a time"
+        )
+
 
 DRIFT_S = 0.3
 

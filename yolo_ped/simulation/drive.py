@@ -23,6 +23,26 @@ START_NS = 1_000_000_000
 
 
 @dataclass(frozen=True)
+class Setup:
+    settings: PipelineSettings
+    calibration: Calibration
+    conditions: Conditions
+    eyes: Eyes
+
+    def describe(self) -> str:
+        settings, conditions, mount = self.settings, self.conditions, self.settings.camera
+        camera = Camera(mount, 0.0, (mount.image_width, mount.image_height), self.calibration, None)
+        return (
+            f"{self.eyes.description}\n"
+            f"{camera.width}x{camera.height} at {conditions.rate_hz:g} Hz, focal length {camera.lens.fy:.0f} px, "
+            f"{mount.height_m:g} m up, {mount.behind_bumper_m:g} m behind the bumper; "
+            f"brakes {settings.vehicle.decel_mps2:g} m/s^2\n"
+            f"policy {settings.policy.policy}; range {conditions.range_mode}; "
+            f"{'with' if conditions.ego_speed else 'no'} ego speed"
+        )
+
+
+@dataclass(frozen=True)
 class Outcome:
     braked: bool
     contact_mps: float | None  # the vehicle's speed, if it touched the person while moving
@@ -46,19 +66,12 @@ def beam(stamp_ns: int, range_m: float) -> Beam:
     return Beam(stamp_ns, stamp_ns, "proximity", range_m, 0.01, BEAM_REACH_M, BEAM_RAD)
 
 
-def drive(
-    scenario: Scenario,
-    speed_kmh: float,
-    seed: int,
-    settings: PipelineSettings,
-    calibration: Calibration,
-    conditions: Conditions,
-    eyes: Eyes,
-) -> Outcome:
+def drive(setup: Setup, scenario: Scenario, speed_kmh: float, seed: int) -> Outcome:
     """The same seed gives the same errors under every policy, so that tables can be compared."""
     rng, eyes_rng = (
         np.random.default_rng([seed, round(speed_kmh * 10), part, *scenario.name.encode()]) for part in (0, 1)
     )
+    settings, calibration, conditions, eyes = setup.settings, setup.calibration, setup.conditions, setup.eyes
     vehicle, mount = settings.vehicle, settings.camera
     stage = Stage(scenario, speed_kmh / 3.6, vehicle.width_m, vehicle.bumper_m)
     chassis = Chassis(vehicle, speed_kmh / 3.6)

@@ -8,9 +8,11 @@ import numpy as np
 
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.camera import Camera
+from yolo_ped.perception.classes import class_ids
 from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.figure import Box
 from yolo_ped.perception.plan import Detector, Pass, Plan
+from yolo_ped.pipeline import PipelineSettings
 from yolo_ped.simulation.conditions import DRIFT_S, Conditions, edge_unit_px
 from yolo_ped.simulation.scenarios import Stage
 from yolo_ped.simulation.street import Street
@@ -23,6 +25,7 @@ NOTHING = Detections()
 
 class Eyes(Protocol):
     detector: Detector
+    description: str
 
     def begin(self, stage: Stage, rng: np.random.Generator) -> None: ...
 
@@ -46,18 +49,20 @@ def true_box(
 class ModelledEyes:
     """Also the detector: it reports a noisy box only where the plan's heads and regions would have found it."""
 
-    description = "modelled boxes"
-
-    def __init__(self, facts: Facts, conditions: Conditions, size: tuple[int, int], max_width: int) -> None:
-        self.facts, self.detector, self._conditions = facts, self, conditions
-        self._smallest_px = conditions.smallest_px * max(size[0] / max_width, 1.0)
-        self._pictures = [np.full((size[1], size[0], 3), grey, np.uint8) for grey in (120, 121)]
-        self._class_id, self._score = np.zeros(1, np.int64), np.ones(1, np.float32)
+    def __init__(self, facts: Facts, settings: PipelineSettings, conditions: Conditions) -> None:
+        self.facts, self._conditions = facts, conditions
+        self.detector: Detector = self
+        self.description = f"modelled boxes: {conditions.noise}"
+        self._shape = (settings.camera.image_height, settings.camera.image_width, 3)
+        self._smallest_px = conditions.smallest_px * max(settings.camera.image_width / settings.policy.max_width, 1.0)
+        self._class_id = np.array([min(class_ids(settings.classes, facts.names)[1])])
+        self._score = np.ones(1, np.float32)
 
     def begin(self, stage: Stage, rng: np.random.Generator) -> None:
         self._stage, self._rng = stage, rng
         self._fixed, self._drift = (rng.standard_normal((2, 4)) * [[self._conditions.noise.fixed], [1]]).tolist()
         self._missing = 0
+        self._pictures = [np.broadcast_to(np.uint8(grey), self._shape) for grey in (120, 121)]  # not frozen
 
     def look(self, camera: Camera, x_m: float, time_s: float) -> np.ndarray:
         errors, missed = self._errors(), self._missed()
@@ -121,7 +126,7 @@ class ModelledEyes:
 
 class DrawnEyes:
     def __init__(self, detector: Detector) -> None:
-        self.detector = detector
+        self.detector, self.description = detector, f"drawn frames: {detector.description}"
 
     def begin(self, stage: Stage, rng: np.random.Generator) -> None:
         self._street = Street(stage, rng)
