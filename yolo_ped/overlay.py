@@ -1,5 +1,7 @@
 """The annotated picture: boxes, the regions and heads that ran, and the level."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -25,6 +27,11 @@ def sighting_colour(sighting: Sighting, alert: Alert) -> Colour:
     return LEVEL_COLOURS[alert.level if sighting.track_id == alert.track_id else Level.CLEAR]
 
 
+def from_bumper_m(position_m: tuple[float, float], result: FrameResult) -> float:
+    """The distance that is shown for a person: straight from the middle of the bumper, where the corridor starts."""
+    return math.dist(position_m, (result.corridor_m[0] + result.corridor_m[-1]) / 2)
+
+
 def draw_overlay(bgr: np.ndarray, result: FrameResult, alert: Alert | None = None) -> np.ndarray:
     """A new picture of the same size. `alert`, if given, is newer than the frame's own."""
     canvas, alert = _Canvas(bgr), alert or result.alert
@@ -34,7 +41,8 @@ def draw_overlay(bgr: np.ndarray, result: FrameResult, alert: Alert | None = Non
         canvas.outline(one.region, colour, 1)
         canvas.tag(f"heads {'+'.join(map(str, one.heads))} at {one.scale:.2g}x", x1, y2 - canvas.line_px, colour)
     for sighting in sorted(result.sightings, key=lambda s: (s.track_id == alert.track_id, s.xyxy[3])):
-        canvas.box(sighting, sighting_colour(sighting, alert))
+        distance = sighting.position_m and f"{from_bumper_m(sighting.position_m, result):.1f} m"
+        canvas.box(sighting, sighting_colour(sighting, alert), distance)
     _draw_status(canvas, result, alert)
     return canvas.bgr
 
@@ -70,11 +78,10 @@ class _Canvas:
         x1, y1, x2, y2 = map(round, xyxy)
         cv2.rectangle(self.bgr, (x1, y1), (x2 - 1, y2 - 1), colour[::-1], weight * max(1, self.line_px // 20))
 
-    def box(self, sighting: Sighting, colour: Colour) -> None:
+    def box(self, sighting: Sighting, colour: Colour, distance: str | None = None) -> None:
         self.outline(sighting.xyxy, colour, 2)
         number = "" if sighting.track_id is None else f" #{sighting.track_id}"
-        detail = f"{sighting.score:.2f}" if sighting.position_m is None else f"{sighting.position_m[0]:.1f} m"
-        text = f"{sighting.label}{number} {detail}"
+        text = f"{sighting.label}{number} {distance or format(sighting.score, '.2f')}"
         x = min(round(sighting.xyxy[0]), self.bgr.shape[1] - text_mask(text, self.line_px).shape[1])
         self.tag(text, x, round(sighting.xyxy[1]) - self.line_px, colour)
 

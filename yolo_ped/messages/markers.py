@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from yolo_ped.messages.message import Fields, Message, header, pose, vector
 from yolo_ped.messages.outputs import person_box
-from yolo_ped.overlay import LEVEL_COLOURS, Colour, sighting_colour
+from yolo_ped.overlay import LEVEL_COLOURS, Colour, from_bumper_m, sighting_colour
 from yolo_ped.results import Alert, FrameResult, Health
 
 ARROW, CUBE, LINE_STRIP, TEXT = 0, 1, 4, 9
@@ -41,7 +41,7 @@ def _people(result: FrameResult, alert: Alert) -> Iterator[Fields]:
         (x, y), colour = person.position_m, sighting_colour(person, alert)
         box = person_box(person.position_m, person.height_m, result.ground_z_m)
         yield {**_marker("people", index, CUBE, colour, 0.7), "pose": box["center"], "scale": box["size"]}
-        text, middle = f"{math.hypot(x, y):.1f} m", box["center"]["position"]["z"]
+        text, middle = f"{from_bumper_m((x, y), result):.1f} m", box["center"]["position"]["z"]
         if person.velocity_mps is not None:
             vx, vy = person.velocity_mps
             text += f"\n{math.hypot(vx, vy):.1f} m/s"

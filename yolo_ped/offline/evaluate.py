@@ -81,7 +81,7 @@ class _Trial:
         others = [name for name in POLICIES if name != chosen and (name != "paper" or heads == len(PAPER_RANGES_M))]
         self.policies: dict[str, tuple[Player, Tally]] = {}
         for name in [chosen, *others] if task.for_report else [chosen]:
-            tally = Tally(name, heads, settings.vehicle.bumper_m, pictures=task.for_report and name == chosen)
+            tally = Tally(name, heads, pictures=task.for_report and name == chosen)
             tally.run.against_labels = Score() if self._labels is not None else None
             tally.run.against_all = Score() if task.for_report and name != "all" else None
             # A detector keeps only as many compiled shapes as one policy needs.

@@ -55,7 +55,7 @@ def plot_timeline(bag: BagSummary) -> bytes:
     distance.legend(loc="upper right", ncol=2, markerscale=3)
     speed.plot(times, 3.6 * bins[:, column.SPEED], color=BLUE)
     compute.plot(times, bins[:, column.COMPUTE], color=BLUE, linewidth=1)
-    for axes, label in ((distance, "past the bumper, m"), (speed, "km/h"), (compute, "frame, ms")):
+    for axes, label in ((distance, "distance, m"), (speed, "km/h"), (compute, "frame, ms")):
         axes.set(ylabel=label, ylim=(0, max(1.0, 1.25 * axes.get_ylim()[1])))
         axes.grid(alpha=0.3)
     compute.set(xlabel="seconds from the first frame", xlim=(0, end_s))

@@ -85,8 +85,8 @@ class BagSummary:
 class Tally:
     """Builds a Run from a player's events."""
 
-    def __init__(self, policy: str, heads: int, bumper_m: float, *, pictures: bool) -> None:
-        self.run = Run(policy, Timeline(heads, bumper_m, TICK_NS))
+    def __init__(self, policy: str, heads: int, *, pictures: bool) -> None:
+        self.run = Run(policy, Timeline(heads, TICK_NS))
         self._pictures_left = dict.fromkeys(Level, PICTURES_PER_LEVEL if pictures else 0)
         self._last: Step | Tick | None = None
         self._step: Step

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from yolo_ped.overlay import from_bumper_m
 from yolo_ped.results import Alert, FrameResult, Health
 
 BINS = 2000
@@ -14,10 +15,11 @@ class Timeline:
     Distances are kept negated, which makes the worst of every column its maximum.
     """
 
-    def __init__(self, heads: int, bumper_m: float, bin_ns: int) -> None:
-        self._bin_ns, self._bumper_m = bin_ns, bumper_m
+    def __init__(self, heads: int, bin_ns: int) -> None:
+        self._bin_ns = bin_ns
         self._bins = np.full((BINS, FIRST_HEAD + heads), np.nan, np.float32)
         self._used = 0
+        self._last_row: np.ndarray = self._bins[0].copy()
 
     @property
     def bins(self) -> np.ndarray:
@@ -36,13 +38,12 @@ class Timeline:
         row = np.full(self._bins.shape[1], np.nan)
         row[[LEVEL, HEALTH]] = alert.level, alert.health
         if alert.health != Health.FAULT:
-            ahead = [self._bumper_m - s.position_m[0] for s in result.sightings if s.position_m]
-            row[NEARNESS_PERSON] = max(ahead, default=np.nan)
+            distances = [from_bumper_m(s.position_m, result) for s in result.sightings if s.position_m]
+            row[NEARNESS_PERSON] = -min(distances, default=np.nan)
             row[NEARNESS_RANGE] = np.nan if result.range_m in (None, np.inf) else -(result.range_m or 0)
             row[[SPEED, COMPUTE]] = np.nan if result.speed_mps is None else abs(result.speed_mps), compute_ms
             row[[FIRST_HEAD + head for head in result.plan.heads]] = 1
-        # What was true at the last event stays true until this one.
         index = time_ns // self._bin_ns
-        self._bins[self._used : index] = self._bins[self._used - 1]
+        self._bins[self._used : index] = self._last_row  # it held until now
         self._bins[index] = np.fmax(self._bins[index], row)
-        self._used = max(self._used, index + 1)
+        self._used, self._last_row = max(self._used, index + 1), row
