@@ -11,7 +11,7 @@ env: .venv/.dev
 ## The ROS package, built by colcon into install/
 build: .venv/.ros
 	@rm -rf build/yolo_ped install/yolo_ped
-	@$(WITH_ROS) PYTHONWARNINGS=ignore python -m colcon build --paths . --event-handlers console_start_end-
+	@$(WITH_ROS) python -m colcon build --paths . > .venv/build.log 2>&1 || { cat .venv/build.log; false; }
 
 ## The nodes on a drawn scene, or on BAG=path; writes out/demo.mp4
 demo: build
@@ -27,7 +27,7 @@ test: env build lint
 
 ## The live node's rate, latency and memory
 bench-live: build
-	@$(WITH_ROS) python -m yolo_ped.ros.bench $(ARGS)
+	@$(WITH_ROS) python -m yolo_ped.ros.main bench $(ARGS)
 
 ## docs/parameters.md, from the settings
 docs: .venv/.base

@@ -16,7 +16,7 @@ scripts = ["yolo-ped = yolo_ped.cli.main:main"]
 
 # pip puts scripts on the PATH, where `play` and `watchdog` would hide other programs. Only colcon installs the nodes.
 if not {"bdist_wheel", "dist_info", "editable_wheel"} & set(sys.argv):
-    scripts += [f"{name} = yolo_ped.ros.{name}:main" for name in ("detector", "watchdog", "gate", "play", "demo")]
+    scripts += [f"{name} = yolo_ped.ros.main:{name}" for name in ("detector", "watchdog", "gate", "play", "demo")]
     data_files += [
         shared("launch"),
         ("share/yolo_ped", ["package.xml"]),
