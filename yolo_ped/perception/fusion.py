@@ -37,6 +37,7 @@ class Fusion:
         cam_x, cam_y, _ = camera.pose.xyz_m
         earlier, self._contacts = self._contacts, {}
         rays = _Rays(reading, camera) if people and isinstance(reading, Cloud) else None
+        struck = _first_in_beam(reading, people) if isinstance(reading, Echo) else None
         for person in people:
             x, y = person.x_m - cam_x, person.y_m - cam_y
             distance_m = max(math.hypot(x, y), 0.05)
@@ -50,9 +51,9 @@ class Fusion:
                 found_m = None
                 if rays:
                     found_m = rays.distance(person.track, distance_m, window_m)
-                elif isinstance(reading, Echo):
-                    found_m = _beam_distance(reading, person, distance_m, window_m)
-                if found_m is not None:
+                elif struck and struck[0] is person:
+                    found_m = distance_m + struck[1]
+                if found_m is not None and window_m[0] < found_m < window_m[1]:
                     ratio = (found_m - late_m) / distance_m
                     contact = _extend(contact, reading.arrival_ns, found_m, ratio, closing_mps)
             if not contact:
@@ -80,16 +81,15 @@ def _extend(contact: _Contact | None, arrival_ns: int, found_m: float, ratio: fl
     return _Contact(arrival_ns, found_m, arrival_ns, ratio, proven=follows)
 
 
-def _beam_distance(echo: Echo, person: Person, distance_m: float, window_m: tuple[float, float]) -> float | None:
-    """The distance from the camera at which the beam's return would be this person, if it can be."""
-    if not 0 < echo.range_m < math.inf:
-        return None
-    x, y = person.x_m - echo.pose.xyz_m[0], person.y_m - echo.pose.xyz_m[1]
-    own_m = max(math.hypot(x, y), 0.05)
-    if abs(wrap(math.atan2(y, x) - echo.heading_rad)) > echo.half_angle_rad + BODY_RADIUS_M / own_m:
-        return None
-    found_m = distance_m + echo.range_m + BODY_RADIUS_M - own_m
-    return found_m if window_m[0] < found_m < window_m[1] else None
+def _first_in_beam(echo: Echo, people: list[Person]) -> tuple[Person, float] | None:
+    """The nearest person in the beam, and how much farther the return would put them."""
+    first, first_m, heading_rad = None, math.inf, echo.heading_rad
+    for person in people:
+        x, y = person.x_m - echo.pose.xyz_m[0], person.y_m - echo.pose.xyz_m[1]
+        own_m = max(math.hypot(x, y), 0.05)
+        if own_m < first_m and abs(wrap(math.atan2(y, x) - heading_rad)) < echo.half_angle_rad + BODY_RADIUS_M / own_m:
+            first, first_m = person, own_m
+    return (first, echo.range_m + BODY_RADIUS_M - first_m) if first and echo.range_m else None
 
 
 class _Rays:

@@ -17,6 +17,7 @@ from yolo_ped.perception.track import SCALE, TILT, VX, VY, Track, X, Y
 ON_GROUND, ANYWHERE = math.radians(0.4), math.radians(6.0)
 KINDS = ((1 / 1.71, 0.036, ON_GROUND), (1 / 1.2, 0.13, ON_GROUND), (1 / 1.71, 0.05, ANYWHERE))
 KERB_M = 0.06
+HALF_DEPTH = 0.07  # in heights: a box fits the near side of a body
 # The shares of the kinds in an ordinary street, and outside a school, where many small people are not a slope.
 SHARES = np.array([[0.84, 0.13, 0.03], [0.27, 0.70, 0.03]])
 STREETS = np.array([[0.97], [0.03]])
@@ -116,5 +117,7 @@ def _person(
     x, y, vx, vy = (
         (track.values[i] + cov[i][SCALE] * by_scale + cov[i][TILT] * by_tilt) / scale for i in (X, Y, VX, VY)
     )
-    sigma_m = math.hypot(x, y) * math.sqrt(scale_var / scale**2 + (cov[X][X] + cov[Y][Y]) * track.size**2)
+    distance_m = max(math.hypot(x, y), 0.05)
+    x, y = (side * (1 + HALF_DEPTH / scale / distance_m) for side in (x, y))
+    sigma_m = distance_m * math.sqrt(scale_var / scale**2 + (cov[X][X] + cov[Y][Y]) * track.size**2)
     return Person(track, camera.pose.xyz_m[0] + x, camera.pose.xyz_m[1] + y, vx, vy, 1 / scale, sigma_m)

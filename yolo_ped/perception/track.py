@@ -22,14 +22,15 @@ X, Y, VX, VY, SCALE, TILT = range(6)
 FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
 FIRST_SPEED_SIGMA = 1.0  # heights a second
 UNKNOWN_SPEED_SIGMA = 8.0
-WALKING_NOISE = 0.15  # (heights a second)^2 a second
-UNKNOWN_MOTION_NOISE = 4.0
+# In (heights a second)^2 a second. Stepping off a kerb must show at once; distance is too noisy to follow so closely.
+ACROSS_NOISE, ALONG_NOISE, UNKNOWN_MOTION_NOISE = 0.15, 0.06, 1.0
 TILT_NOISE = math.radians(0.2) ** 2  # a second
 EDGE_SIGMA_PX, EDGE_SIGMA_OF_HEIGHT = 0.7, 0.018
-EDGE_MEMORY_S = 0.1  # a detector repeats its errors, so frames closer than this are not separate evidence
+# A detector repeats its errors, so frames closer than this are not separate evidence.
+BEARING_MEMORY_S, SIZE_MEMORY_S = 0.1, 0.3
 WOBBLE_SIGMA = math.radians(0.4)  # of pitch, on the springs
 USUAL_ASPECT = 0.36
-WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 0.6
+WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 2.0
 JUMP_SIGMAS = 3.0
 
 
@@ -51,8 +52,8 @@ def transition(
     move[SCALE, SCALE] = move[TILT, TILT] = 1
     noise = np.zeros((6, 6))
     for place, pace, power in (
-        (X, VX, UNKNOWN_MOTION_NOISE if speed_mps is None else WALKING_NOISE),
-        (Y, VY, WALKING_NOISE),
+        (X, VX, UNKNOWN_MOTION_NOISE if speed_mps is None else ALONG_NOISE),
+        (Y, VY, ACROSS_NOISE),
     ):
         noise[place, place] = power * step_s**3 / 3
         noise[place, pace] = noise[pace, place] = power * step_s**2 / 2
@@ -139,11 +140,10 @@ class Track:
         shrink_x, shrink_y = -c * size * size, -s * size * size
         cut = figure.head_cut or figure.feet_cut
         edge = _edge_sigma(size, camera)
-        edge_var = edge**2 * max(1.0, EDGE_MEMORY_S / step_s)
+        edge_var = edge**2 * max(1.0, SIZE_MEMORY_S / step_s)
+        bearing_var = edge**2 * max(1.0, BEARING_MEMORY_S / step_s) * (4 if figure.side_cut else 0.5)
         bearing_error = wrap(self.bearing_of(figure, size) - self.bearing_rad)
-        rows: list[tuple[float, ...]] = [
-            (-s * size, c * size, 0, 0, 0, 0, bearing_error, edge_var * (4 if figure.side_cut else 0.5))
-        ]
+        rows: list[tuple[float, ...]] = [(-s * size, c * size, 0, 0, 0, 0, bearing_error, bearing_var)]
         doubt = 1.0
         if not cut or seen_size > size:
             # Legs that come out from behind a car double a box. That is no motion: resist it, then start again.

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 from yolo_ped.options import option
 from yolo_ped.perception.ranging import Person
-from yolo_ped.perception.track import VY, Y
+from yolo_ped.perception.track import VX, VY, Y
 from yolo_ped.results import Level
 from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
 
 TRUSTED_GAP = 0.85
+DOUBTED_GAP = 0.25  # at most; someone who may be a child may be that much nearer
+UNSEEN_DRIFT_MPS = 0.6
+JUST_SEEN_S = 0.25
+BODY_DEPTH_M = 0.3
 TRUSTED_DECEL = 0.85
 INWARD_MPS = 0.7
 FASTEST_APPROACH_MPS = 3.0  # a person's own; more is an error of ranging
@@ -64,23 +68,30 @@ class Rule:
         return closing_mps * delay_s + braking_m + self._settings.margin_m
 
     def judge(self, person: Person) -> Threat:
-        vehicle, half_m, track = self._vehicle, self.half_width_m, person.track
+        vehicle, track, margin_m = self._vehicle, person.track, self._settings.side_margin_m
+        # A track that is not seen drifts, so it is not given the margin for long.
+        half_m = self.half_width_m - min(track.unseen_s * UNSEEN_DRIFT_MPS, margin_m)
         gap_m, offset_m, away_mps, left_mps = self._corridor.place(person.x_m, person.y_m, person.vx_mps, person.vy_mps)
         stopped = self._speed_mps is not None and abs(self._speed_mps) < STOPPED_MPS
-        if self._speed_mps is not None:
-            away_mps = max(away_mps, -FASTEST_APPROACH_MPS)
+        # Speed along the line of sight is the noisiest figure of all, so only its proven part may put off the brake.
+        doubt_mps = math.sqrt(track.cov[VX, VX]) * person.height_m
+        if self._speed_mps is None:
+            away_mps -= min(doubt_mps, 0.15 * abs(away_mps))
+        else:
+            away_mps = max(away_mps - doubt_mps, min(away_mps, 0.0), -FASTEST_APPROACH_MPS)
         closing_mps = abs(self._speed_mps or 0.0) - away_mps
-        # Nobody stands inside the vehicle: someone ranged there is at its bumper, unless they are beside it.
-        passed = gap_m < (-abs(self._corridor.end_m) if abs(offset_m) < vehicle.width_m / 2 else -0.3)
+        # Nobody stands inside the vehicle: someone seen there is at its bumper.
+        at_bumper = abs(offset_m) < vehicle.width_m / 2 and track.unseen_s < JUST_SEEN_S
+        passed = gap_m < (-abs(self._corridor.end_m) if at_bumper else -BODY_DEPTH_M)
         gap_m = max(gap_m, 0.0)
         threat = Threat(Level.CLEAR, "person", track.id, gap_m, closing_mps, clear=True)
-        inside = abs(offset_m) < half_m
         if passed:
             return threat
+        inside = abs(offset_m) < half_m - min(math.sqrt(track.cov[Y, Y]) * person.height_m, margin_m / 3)
         if inside and gap_m < vehicle.standoff_m:
             threat.level, threat.what, threat.clear = Level.BRAKE, "person within the standoff", False
             return threat
-        trusted_m = TRUSTED_GAP * gap_m - min(person.distance_sigma_m, 0.1 * gap_m)
+        trusted_m = TRUSTED_GAP * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
         if stopped or closing_mps <= 0 or trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
             return threat
         inward_mps = -left_mps if offset_m > 0 else left_mps
