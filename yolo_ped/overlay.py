@@ -80,7 +80,7 @@ class _Canvas:
 
     def box(self, sighting: Sighting, colour: Colour, distance: str | None = None) -> None:
         self.outline(sighting.xyxy, colour, 2)
-        number = "" if sighting.track_id is None else f" #{sighting.track_id}"
+        number = "" if sighting.track_id is None else f" #{sighting.track_id},"
         text = f"{sighting.label}{number} {distance or format(sighting.score, '.2f')}"
         x = min(round(sighting.xyxy[0]), self.bgr.shape[1] - text_mask(text, self.line_px).shape[1])
         self.tag(text, x, round(sighting.xyxy[1]) - self.line_px, colour)

@@ -105,6 +105,24 @@ def test_an_mcap_cut_anywhere_is_read_up_to_the_cut(long_mcap, fraction):
     assert_holds(cut, list(drive(24, size=(180, 200)))[:count], "cut off after")
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"use_chunking": False}, {"use_statistics": False}, {"repeat_channels": False}, {"index_types": "CHUNK"}],
+    ids=str,
+)
+def test_an_mcap_from_another_writer_with_less_of_an_index(tmp_path, options):
+    mcap = pytest.importorskip("mcap.writer")
+    options = {**options, "index_types": mcap.IndexType[options.get("index_types", "ALL")]}
+    with (tmp_path / "b.mcap").open("wb") as file:
+        writer = mcap.Writer(file, compression=mcap.CompressionType.LZ4, chunk_size=20_000, **options)
+        writer.start("ros2")
+        for topic, time_ns, message in entries(drive()):
+            channel = writer.register_channel(topic, "cdr", writer.register_schema(message.type, "ros2msg", b""))
+            writer.add_message(channel, time_ns, bytes(serialize(message)), time_ns)
+        writer.finish()
+    assert_holds(tmp_path / "b.mcap", drive())
+
+
 def test_a_damaged_chunk_is_reported(tmp_path):
     file = make_foreign_bag(tmp_path / "b", entries(drive(24, size=(180, 200))), "MCAP", "STORAGE") / "b.mcap"
     before, _, after = file.read_bytes().rpartition(b"\x28\xb5\x2f\xfd")

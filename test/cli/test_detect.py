@@ -57,12 +57,12 @@ def test_a_video_gives_a_line_for_each_frame(detect, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["bad.jpg", "bad.mp4"])
-def test_a_bad_file_is_named_and_the_others_finish(detect, tmp_path, capfd, name):
+def test_a_bad_file_is_named_and_the_others_finish(detect, tmp_path, capsys, name):
     (tmp_path / name).write_text("nonsense")
     save_photo(tmp_path / "good.png")
     assert detect(name, status=1) is None
     assert [line["source"] for line in detect(name, "good.png", status=1)] == ["good.png"]
-    assert [line.startswith(f"yolo-ped: {name}: ") for line in capfd.readouterr().err.splitlines()] == [True, True]
+    assert [line.startswith(f"yolo-ped: {name}: ") for line in capsys.readouterr().err.splitlines()] == [True, True]
 
 
 @pytest.mark.parametrize(

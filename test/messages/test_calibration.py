@@ -32,6 +32,7 @@ def read(tmp_path, text):
     "text",
     [
         CLEAN,
+        CLEAN.replace("  ", "\t").replace(": ", ":\xa0"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "# Größe\n---\n" + CLEAN.replace("\n", "  # note\n").rstrip(),
         CLEAN.replace("0.00001", "1e-05").replace(" 0,", " 0.,"),
@@ -62,12 +63,13 @@ def test_as_the_ros_tools_save_it(data):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (CLEAN + CLEAN, "given twice"),
         ("", "not a camera calibration"),
         (CLEAN.replace("camera_matrix", "camera_matix"), "camera_matrix is missing"),
         (CLEAN.replace("700.5", "700,5"), "camera_matrix has 10 values, not 9"),
         (CLEAN.replace("702", "nan"), "camera_matrix must hold plain numbers"),
         (CLEAN.replace("800", "0"), "must be positive"),
-        (CLEAN.replace("1]", "1"), "line 7"),
+        (CLEAN.replace("1]", "1"), "line 8: not valid YAML"),
     ],
 )
 def test_a_bad_file_is_one_line_with_its_cause(tmp_path, text, cause):

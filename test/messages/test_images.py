@@ -128,7 +128,9 @@ NOISE = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
 JPEG, PNG = (cv2.imencode(suffix, NOISE)[1].tobytes() for suffix in (".jpg", ".png"))
 
 
-@pytest.mark.parametrize("data", [b"", b"not a picture", JPEG[:100], JPEG[: len(JPEG) // 2], PNG[:-2000]], ids=len)
+@pytest.mark.parametrize(
+    "data", [b"", b"not a picture", JPEG[:100], JPEG[:2000], JPEG[:2000] + bytes(5000), PNG[:-2000]], ids=len
+)
 def test_a_corrupt_picture_is_refused(data):
     with pytest.raises(BadMessage, match="corrupt"):
         read_compressed_image(compressed(data))

@@ -79,9 +79,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
 def bag_files(path: Path) -> list[Path]:
     """The files that make up a bag."""
     folder = _folder(path)
-    return (
-        [folder / "metadata.yaml", *(folder / name for name in _storage_names(folder))] if folder.is_dir() else [path]
-    )
+    return [*folder.glob("*.yaml"), *(folder / name for name in _storage_names(folder))] if folder.is_dir() else [path]
 
 
 def _folder(path: Path) -> Path:

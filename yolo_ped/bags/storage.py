@@ -53,9 +53,10 @@ class _IndexedMcap(rosbag2.storage_mcap.McapReader):
     def __enter__(self) -> "_IndexedMcap":
         self.open()
         self.start_time = self.metadata.start_time
-        if not self.chunks or not all(chunk.channel_count for chunk in self.chunks):
+        indexed = sum(sum(chunk.channel_count.values()) for chunk in self.chunks)
+        if not 0 < indexed == sum(connection.msgcount for connection in self.connections):
             self.close()
-            raise ValueError("no message index")  # rosbags would skip such chunks in silence
+            raise ValueError("an incomplete index")  # rosbags would skip the other messages in silence
         return self
 
     def __exit__(self, *_: object) -> None:

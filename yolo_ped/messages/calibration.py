@@ -1,6 +1,7 @@
 """A camera calibration file, as camera_calibration, camera_info_manager and OpenCV save it."""
 
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,26 @@ from yolo_ped.files import read_text
 from yolo_ped.readings import Calibration
 
 
+class _Loader(yaml.BaseLoader):
+    """Passes over OpenCV's tags, and leaves numbers for float(): YAML 1.1 takes `1e-05` for text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise ValueError("a key is given twice; keep one calibration in a file")
+        return mapping
+
+
 def read_calibration(path: Path) -> Calibration:
+    # OpenCV's first line is not YAML. Nor are the blanks that an editor or a web page leaves, which mean spaces here.
+    text = re.sub(r"[^\S\n]", " ", read_text(path).removeprefix("%YAML:1.0").expandtabs(2))
     try:
-        # OpenCV's first line is not YAML. BaseLoader passes over its tags, and leaves `1e-05` for float() to read.
-        document = yaml.load(read_text(path).removeprefix("%YAML:1.0"), yaml.BaseLoader)
-        return _calibration(document)
+        return _calibration(yaml.load(text, _Loader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
+        raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
 def _calibration(document: Any) -> Calibration:

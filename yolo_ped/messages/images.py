@@ -13,6 +13,7 @@ from yolo_ped.messages.message import BadMessage
 MAX_PIXELS = 64_000_000
 DEPTH_ENCODINGS = ("16uc1", "32fc1")
 FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 # OpenCV names a Bayer pattern from its second row and column; ROS names it from the corner.
 _BAYER = {
@@ -89,25 +90,28 @@ def read_image(message: Any) -> np.ndarray:
 
 def read_compressed_image(message: Any) -> np.ndarray:
     """The pixels of a CompressedImage, whatever its `format` calls them."""
-    data = np.frombuffer(message.data, np.uint8)
-    if is_depth(message) and data[:2].tobytes() != b"\xff\xd8":  # JPEG cannot hold depth, so that label is wrong
+    data = memoryview(message.data).tobytes()
+    if is_depth(message) and not data.startswith(JPEG_START):  # JPEG cannot hold depth, so that label is wrong
         raise BadMessage(f"{message.format!r} is a depth image; use the colour or grey topic")
-    return decode_picture(data.tobytes(), upright=False)
+    return decode_picture(data, upright=False)
 
 
 def decode_picture(data: bytes, *, upright: bool) -> np.ndarray:
     """The pixels of an image file. `upright` turns a photo as its EXIF says, which would void a calibration."""
+    file = io.BytesIO(data)
     try:
         # Pillow reads the header alone, so the size is known before OpenCV allocates anything.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            check_size(*PIL.Image.open(io.BytesIO(data), formats=FILE_FORMATS).size)
+            check_size(*PIL.Image.open(file, formats=FILE_FORMATS).size)
     except PIL.Image.DecompressionBombError:
         raise BadMessage(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except (OSError, ValueError):
         raise BadMessage(f"a corrupt image, or none of {', '.join(FILE_FORMATS)}") from None
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-    bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    # OpenCV can make up the rest of a JPEG that has lost its end. The header may hold a thumbnail's end.
+    cut_off = data.startswith(JPEG_START) and data.rfind(JPEG_END, file.tell()) < 0
+    bgr = None if cut_off else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if bgr is None:
         raise BadMessage("a corrupt or cut-off image")
     return bgr
