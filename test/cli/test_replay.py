@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -98,6 +99,14 @@ def test_flags_override_the_parameter_file():
     assert all(line["detections"] for line in replay("bag", "--params", "mine.yaml", "--min-score", "0.5"))
 
 
+def test_an_event_is_replayed_with_its_own_settings():
+    Path("bag/event.yaml").touch()
+    Path("bag/settings.yaml").write_text("min_score: 1.0\nmodel: /on/the/vehicle\ndevice: tensorrt\n")
+    assert not any(line["detections"] for line in replay("bag"))
+    for override in (["--min-score", "0.5"], ["--profile", "car"]):
+        assert all(line["detections"] for line in replay("bag", *override))
+
+
 def test_a_calibration_file_sets_the_distances():
     def distance_m(focal_px):
         matrix = f"[{focal_px}, 0, 128, 0, {focal_px}, 65, 0, 0, 1]"
@@ -156,7 +165,8 @@ def test_an_interrupted_run_leaves_earlier_outputs_as_they_were():
     before = files()
     outputs = "--jsonl old.jsonl --video v.mp4 --record r --report r.html"
     command = [sys.executable, "-m", "yolo_ped", "replay", "long", "--model", "dot.cfg", *outputs.split()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as process:
         while process.poll() is None and not any(file.stat().st_size for file in Path().glob(".old*")):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)

@@ -25,7 +25,7 @@ from yolo_ped.offline.summary import BagSummary
 from yolo_ped.offline.tables import as_data, bag_tables, describe, fleet_table
 from yolo_ped.offline.video import check_video_name
 from yolo_ped.perception.policy import POLICIES
-from yolo_ped.settings import PROFILES, Settings
+from yolo_ped.settings import PARAMETERS, PROFILES, Settings
 
 BAG = "{bag}"
 
@@ -86,15 +86,18 @@ def _task(args: argparse.Namespace, bag: Path, settings: Settings) -> Task:
                 raise InputError(f"--{flag} {path}: each bag needs its own; put {BAG} in the name, as in {example}")
             paths[flag] = Path(str(path).replace(BAG, name))
     topics = {kind: topic for kind in INPUT_TYPES if (topic := getattr(args, f"{kind}_topic"))}
-    return Task(
-        str(bag), bag, settings, topics, jsonl=args.jsonl, for_report=bool(args.report), in_fleet=fleet, **paths
-    )
+    whole = args.params or args.profile
+    given = [name for name in PARAMETERS if whole or getattr(args, name, None) is not None]
+    outputs = {"jsonl": args.jsonl, **paths}
+    return Task(str(bag), bag, settings, topics, for_report=bool(args.report), in_fleet=fleet, given=given, **outputs)
 
 
 def _check_paths(args: argparse.Namespace, tasks: list[Task], settings_files: list[Path]) -> None:
     inputs, outputs = [*settings_files], [args.jsonl, args.json, args.report]
     for task in tasks:
-        inputs += [*bag_files(task.bag), *filter(None, [task.labels])]
+        inputs += bag_files(task.bag)
+        if task.labels:
+            inputs += [task.labels, *task.labels.rglob("*")]  # YOLO's labels are a folder
         outputs += [task.video, task.record]
     check_outputs(outputs, inputs)
     for task in tasks:

@@ -1,9 +1,10 @@
 """One bag, read once, through each policy asked for, into its outputs and a summary."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -18,7 +19,7 @@ from yolo_ped.offline.summary import BagSummary, Tally
 from yolo_ped.perception.detector import open_detector
 from yolo_ped.perception.plan import Detector
 from yolo_ped.perception.policy import PAPER_RANGES_M, POLICIES
-from yolo_ped.settings import Settings, changed, dump_settings
+from yolo_ped.settings import PARAMETERS, Settings, changed, dump_settings, load_settings, values_of
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,12 @@ class Task:
     record: Path | None = None
     for_report: bool = False  # run the other policies too, and keep a picture of each alert
     in_fleet: bool = False
+    given: Collection[str] = ()  # the parameters that the user set, which an event's own settings do not replace
 
 
 def evaluate(task: Task, *, progress: bool = False) -> BagSummary:
+    own = _event_settings(task)
+    task = replace(task, settings=changed(task.settings, own))
     with ExitStack() as stack:
         bag = stack.enter_context(open_bag(task.bag))
         inputs = choose_inputs(bag, task.settings, task.topics)
@@ -55,8 +59,19 @@ def evaluate(task: Task, *, progress: bool = False) -> BagSummary:
             topics={kind: topic.name for kind, topic in inputs.items()},
             detector=detector.description,
             losses=losses + trial.unused_labels(),
-            notices=list(trial.pipeline.notices()),
+            notices=[*trial.pipeline.notices(), *["using the event's own settings.yaml"] * bool(own)],
         )
+
+
+def _event_settings(task: Task) -> dict[str, Any]:
+    """What made the decision, if the bag is one of the node's events. How the network runs is this computer's affair."""
+    file = task.bag / "settings.yaml"
+    if not (file.is_file() and file.with_name("event.yaml").is_file()):
+        return {}
+    deciding = {name for name, one in PARAMETERS.items() if one.path[0] == "pipeline" or name == "model"}
+    names = deciding - set(task.given)
+    values = values_of(load_settings(file)) if names else {}
+    return {name: values[name] for name in names}
 
 
 def _open_sinks(task: Task, stack: ExitStack) -> list[Sink]:
