@@ -64,7 +64,7 @@ def evaluate(task: Task, *, progress: bool = False) -> BagSummary:
 
 
 def _event_settings(task: Task) -> dict[str, Any]:
-    """What made the decision, if the bag is one of the node's events. How the network runs is this computer's affair."""
+    """What made the decision, if the bag is one of the node's events. The runtime is left to this computer."""
     file = task.bag / "settings.yaml"
     if not (file.is_file() and file.with_name("event.yaml").is_file()):
         return {}
