@@ -19,9 +19,10 @@ class Figure:
     head_cut: bool
     feet_cut: bool
     side_cut: int  # 1 on the left, -1 on the right
+    hidden: bool  # in part, by someone nearer
 
     @staticmethod
-    def of(xyxy: Box, camera: Camera) -> "Figure":
+    def of(xyxy: Box, others: list[Box], camera: Camera) -> "Figure":
         x0, y0, x1, y1 = xyxy
         u, v = (x0 + x1) / 2, (y0 + y1) / 2
         left, right = camera.direction(x0, v)[0], camera.direction(x1, v)[0]
@@ -39,4 +40,12 @@ class Figure:
             y0 < border,
             y1 > camera.height - border,
             (x0 < border) - (x1 > camera.width - border),
+            is_hidden(xyxy, others),
         )
+
+
+def is_hidden(box: Box, others: list[Box]) -> bool:
+    """Whether a clearly taller box covers a third of this one's width, down to its feet."""
+    x0, y0, x1, y1 = box
+    third, taller = (x1 - x0) / 3, 1.15 * (y1 - y0)
+    return bool([1 for a, b, c, d in others if d - b > taller and d >= y1 > b and a + third < x1 and c - third > x0])

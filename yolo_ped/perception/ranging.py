@@ -63,9 +63,8 @@ class Ranger:
         if not tracks:
             self._evidence = {}
             return []
-        covs = [track.cov.tolist() for track in tracks]
-        guesses = [_guesses(track, cov, camera) for track, cov in zip(tracks, covs, strict=True)]
-        table = np.array([[guess[:3] for guess in kinds] for kinds in guesses])
+        guesses = [_guesses(track, camera) for track in tracks]
+        table = np.array([value for kinds in guesses for guess in kinds for value in guess[:3]]).reshape(-1, 3, 3)
         fit = np.exp(table[..., 2:] - ((TILTS - table[..., :1]) * table[..., 1:2]) ** 2) + 1e-30  # track, kind, tilt
         mixed = SHARES @ fit
         evidence = np.log(mixed)
@@ -73,12 +72,12 @@ class Ranger:
         belief = np.exp(belief - belief.max())
         moments = ((SHARES.T @ (belief / mixed)) * fit @ TILT_POWERS / belief.sum()).tolist()
         self._evidence = dict(zip(tracks, evidence, strict=True))
-        return [_person(*parts, camera) for parts in zip(tracks, covs, guesses, moments, strict=True)]
+        return [_person(*parts, camera) for parts in zip(tracks, guesses, moments, strict=True)]
 
 
-def _guesses(track: Track, cov: list[list[float]], camera: Camera) -> list[tuple[float, ...]]:
+def _guesses(track: Track, camera: Camera) -> list[tuple[float, ...]]:
     """For each kind: how well a shared tilt fits (centre, sharpness, log peak), and the scale and tilt that follow."""
-    scale, tilt = track.values[SCALE], track.values[TILT]
+    scale, tilt, cov = track.values[SCALE], track.values[TILT], track.covs
     ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
     kerb_var = (KERB_M * scale * track.size) ** 2 if camera.mount_known else 1.0
     guesses: list[tuple[float, ...]] = []
@@ -94,9 +93,7 @@ def _guesses(track: Track, cov: list[list[float]], camera: Camera) -> list[tuple
     return guesses
 
 
-def _person(
-    track: Track, cov: list[list[float]], guesses: list[tuple[float, ...]], moments: list[list[float]], camera: Camera
-) -> Person:
+def _person(track: Track, guesses: list[tuple[float, ...]], moments: list[list[float]], camera: Camera) -> Person:
     scale = scale_square = tilt = 0.0
     for (own_tilt, _, _, own_scale, scale_gain, tilt_gain, scale_var), (weight, first, second) in zip(
         guesses, moments, strict=True
@@ -111,13 +108,15 @@ def _person(
     scale = min(max(scale, 1 / 2.2), 1 / 0.6)
 
     # The rest of the state follows the scale and the tilt by regression.
+    cov = track.covs
     ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
     more_scale, more_tilt, det = scale - track.values[SCALE], tilt - track.values[TILT], ss * tt - st * st
     by_scale, by_tilt = (tt * more_scale - st * more_tilt) / det, (ss * more_tilt - st * more_scale) / det
-    x, y, vx, vy = (
+    x, y, vx, vy = [
         (track.values[i] + cov[i][SCALE] * by_scale + cov[i][TILT] * by_tilt) / scale for i in (X, Y, VX, VY)
-    )
-    distance_m = max(math.hypot(x, y), 0.05)
-    x, y = (side * (1 + HALF_DEPTH / scale / distance_m) for side in (x, y))
+    ]
+    distance_m = math.hypot(x, y) + 1e-3
+    deeper = 1 + HALF_DEPTH / scale / distance_m
+    x, y = x * deeper, y * deeper
     sigma_m = distance_m * math.sqrt(scale_var / scale**2 + (cov[X][X] + cov[Y][Y]) * track.size**2)
     return Person(track, camera.pose.xyz_m[0] + x, camera.pose.xyz_m[1] + y, vx, vy, 1 / scale, sigma_m)

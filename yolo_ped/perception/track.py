@@ -13,6 +13,7 @@ Priors on the last two are left wide here. ranging.py applies the real ones, whi
 
 import math
 
+import cv2
 import numpy as np
 
 from yolo_ped.perception.camera import Camera, wrap
@@ -21,7 +22,7 @@ from yolo_ped.perception.figure import Box, Figure
 X, Y, VX, VY, SCALE, TILT = range(6)
 FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
 FIRST_SPEED_SIGMA = 1.0  # heights a second
-UNKNOWN_SPEED_SIGMA = 8.0
+UNKNOWN_SPEED_SIGMA = 6.0
 # In (heights a second)^2 a second. Stepping off a kerb must show at once; distance is too noisy to follow so closely.
 ACROSS_NOISE, ALONG_NOISE, UNKNOWN_MOTION_NOISE = 0.15, 0.06, 1.0
 TILT_NOISE = math.radians(0.2) ** 2  # a second
@@ -32,6 +33,7 @@ WOBBLE_SIGMA = math.radians(0.4)  # of pitch, on the springs
 USUAL_ASPECT = 0.36
 WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 2.0
 JUMP_SIGMAS = 3.0
+HIDDEN_DOUBT = 2.5
 
 
 def transition(
@@ -78,7 +80,7 @@ class Track:
             size = max(size, figure.width_rad / self.aspect)
         bearing, reach = self.bearing_of(figure, size), 1 / size
         c, s = math.cos(bearing), math.sin(bearing)
-        edge = _edge_sigma(size, camera)
+        edge = _edge_sigma(size, figure, camera)
         along, across = (WIDTH_SIGMA if cut else 1.41 * edge / size) * reach, edge * reach * (1 + abs(figure.side_cut))
         spread = np.diag(
             [
@@ -99,11 +101,16 @@ class Track:
             self._correct([self._ground_row(figure, camera, edge**2)], camera)
 
     def _expect(self, camera: Camera) -> None:
+        """Plain floats of the state, and what the camera should see of it."""
         x, y, _, _, scale, tilt = self.values = self.state.tolist()
-        self.reach = max(math.hypot(x, y), 0.05)
+        self.covs: list[list[float]] = self.cov.tolist()
         self.bearing_rad = math.atan2(y, x)
-        self.size = 1 / self.reach
-        self.feet = camera.pose.xyz_m[2] * scale * self.size + tilt
+        self.size = size = 1 / (math.hypot(x, y) + 1e-3)
+        self.feet = camera.pose.xyz_m[2] * scale * size + tilt
+        xx, xy, yy = self.covs[X][X], self.covs[X][Y], self.covs[Y][Y]
+        along = (x * x * xx + 2 * x * y * xy + y * y * yy) * size * size
+        self.bearing_sigma = abs(xx + yy - along) ** 0.5 * size
+        self.size_sigma = abs(along) ** 0.5 * size  # as a fraction of the size
 
     def move(self, move: np.ndarray, noise: np.ndarray, step_s: float, camera: Camera) -> None:
         self.state = move.dot(self.state)
@@ -111,25 +118,19 @@ class Track:
         self.unseen_s += step_s
         self._expect(camera)
 
-    def sigmas(self) -> tuple[float, float]:
-        """Of the expected bearing, and of the expected size as a fraction of it."""
-        (xx, xy), (_, yy) = self.cov[:2, :2].tolist()
-        c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
-        along = c * c * xx + 2 * c * s * xy + s * s * yy
-        return math.sqrt(max(xx + yy - along, 0)) * self.size, math.sqrt(max(along, 0)) * self.size
-
     def bearing_of(self, figure: Figure, size: float) -> float:
         """The middle of someone who may be partly outside the image."""
         return figure.bearing_rad + figure.side_cut * max(self.aspect * size - figure.width_rad, 0) / 2
 
     def box(self, camera: Camera) -> Box | None:
         """Where the person should be now, clipped to the image. None when out of view."""
-        half, middle = self.aspect * self.size / 2, self.feet - self.size / 2
         head, feet = camera.pixel(self.bearing_rad, self.feet - self.size), camera.pixel(self.bearing_rad, self.feet)
-        left, right = camera.pixel(self.bearing_rad + half, middle), camera.pixel(self.bearing_rad - half, middle)
-        if not (head and feet and left and right):
+        if not (head and feet):
             return self.figure.xyxy if self.size > 1 and not self.missed_s else None  # too near to project
-        x0, y0, x1, y1 = max(left[0], 0), max(head[1], 0), min(right[0], camera.width), min(feet[1], camera.height)
+        seen = self.figure
+        half = self.aspect * self.size * (seen.xyxy[2] - seen.xyxy[0]) / seen.width_rad / 2
+        u, (top, bottom) = (head[0] + feet[0]) / 2, sorted((head[1], feet[1]))
+        x0, y0, x1, y1 = max(u - half, 0), max(top, 0), min(u + half, camera.width), min(bottom, camera.height)
         return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
 
     def see(self, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
@@ -139,7 +140,7 @@ class Track:
         c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
         shrink_x, shrink_y = -c * size * size, -s * size * size
         cut = figure.head_cut or figure.feet_cut
-        edge = _edge_sigma(size, camera)
+        edge = _edge_sigma(size, figure, camera)
         edge_var = edge**2 * max(1.0, SIZE_MEMORY_S / step_s)
         bearing_var = edge**2 * max(1.0, BEARING_MEMORY_S / step_s) * (4 if figure.side_cut else 0.5)
         bearing_error = wrap(self.bearing_of(figure, size) - self.bearing_rad)
@@ -147,7 +148,7 @@ class Track:
         doubt = 1.0
         if not cut or seen_size > size:
             # Legs that come out from behind a car double a box. That is no motion: resist it, then start again.
-            jump = abs(seen_size - size) / math.hypot(self.sigmas()[1] * size, 1.41 * edge) / JUMP_SIGMAS
+            jump = abs(seen_size - size) / math.hypot(self.size_sigma * size, 1.41 * edge) / JUMP_SIGMAS
             self._jumped_s = self._jumped_s + min(step_s, 0.1) if jump > 1.5 else 0.0
             if self._jumped_s > 0.15:
                 self._start(figure, camera, ego_known)
@@ -180,12 +181,13 @@ class Track:
         gradient = table[:, :6]
         cross = gradient.dot(self.cov)
         total = cross.dot(gradient.T)
-        total.flat[:: len(rows) + 1] += table[:, 7]
-        gain = np.linalg.solve(total, cross)
+        for i, row in enumerate(rows):
+            total[i, i] += row[7]
+        gain = cv2.solve(total, cross, flags=cv2.DECOMP_CHOLESKY)[1]  # a fifth of the time of numpy's
         self.state += table[:, 6].dot(gain)
-        self.state[SCALE] = min(max(self.state[SCALE], 0.2), 2.0)
-        cov = self.cov - cross.T.dot(gain)
-        self.cov = (cov + cov.T) / 2
+        if not 0.2 < self.state[SCALE] < 2:
+            self.state[SCALE] = np.clip(self.state[SCALE], 0.2, 2)
+        self.cov = cv2.completeSymm(self.cov - cross.T.dot(gain))
         self._expect(camera)
 
     def change_frame(self, speed_mps: float, camera: Camera) -> None:
@@ -195,5 +197,5 @@ class Track:
         self.move(change, np.zeros((6, 6)), 0.0, camera)
 
 
-def _edge_sigma(size: float, camera: Camera) -> float:
-    return EDGE_SIGMA_PX / camera.lens.fy + EDGE_SIGMA_OF_HEIGHT * size
+def _edge_sigma(size: float, figure: Figure, camera: Camera) -> float:
+    return (EDGE_SIGMA_PX / camera.lens.fy + EDGE_SIGMA_OF_HEIGHT * size) * (HIDDEN_DOUBT if figure.hidden else 1)

@@ -1,12 +1,13 @@
 """Which box is which person, and when a track begins and ends."""
 
 import math
+from bisect import bisect
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from yolo_ped.perception.camera import Camera, wrap
-from yolo_ped.perception.figure import Box, Figure
+from yolo_ped.perception.figure import Box, Figure, is_hidden
 from yolo_ped.perception.plan import Plan
 from yolo_ped.perception.ranging import Person, Ranger
 from yolo_ped.perception.track import Track, transition
@@ -56,7 +57,7 @@ class Tracker:
 
     def update(self, boxes: list[Box], plan: Plan, period_s: float, camera: Camera) -> tuple[list[Person], list[Track]]:
         """Everyone tracked, seen on this frame or not; and the track of each box."""
-        figures = [Figure.of(box, camera) for box in boxes]
+        figures = [Figure.of(box, boxes, camera) for box in boxes]
         matches = self._match(figures, camera)
         ego_known = self._motion is not None
         owners = []
@@ -69,11 +70,11 @@ class Tracker:
                 self._tracks.append(track)
             owners.append(track)
         if len(owners) < len(self._tracks):
-            self._miss(set(owners), plan, period_s)
+            self._miss(set(owners), boxes, plan, period_s)
         return self._ranger.locate(self._tracks, camera), owners
 
-    def _miss(self, seen: set[Track], plan: Plan, period_s: float) -> None:
-        sought = [track for track in self._expected if track not in seen]
+    def _miss(self, seen: set[Track], boxes: list[Box], plan: Plan, period_s: float) -> None:
+        sought = [track for track, box in self._expected.items() if track not in seen and not is_hidden(box, boxes)]
         if sought:
             for track, covered in zip(sought, plan.covers(np.array([self._expected[t] for t in sought])), strict=True):
                 track.missed_s += period_s * bool(covered)
@@ -91,30 +92,33 @@ class Tracker:
     def _match(self, figures: list[Figure], camera: Camera) -> dict[int, Track]:
         if not figures or not self._tracks:
             return {}
-        costs = [_costs(track, figures, 1 / camera.lens.fy) for track in self._tracks]
+        # Bearings from the camera's axis, in order, so that each track looks only at the boxes near it.
+        order = sorted((wrap(figure.bearing_rad - camera.heading_rad), j) for j, figure in enumerate(figures))
+        costs = np.zeros((len(self._tracks), len(figures)))
+        for i, track in enumerate(self._tracks):
+            bearing_rad = wrap(track.bearing_rad - camera.heading_rad)
+            edge_sigma = 0.06 * track.size + 2 / camera.lens.fy
+            sigma = math.hypot(track.bearing_sigma, edge_sigma)
+            reach_rad = sigma * GATE**0.5
+            # A vague or unproven track does not take a box from an established one.
+            handicap = min(2 * math.log(sigma / edge_sigma) + 3 * (track.hits < CONFIRMED_HITS), GATE)
+            for seen_rad, j in order[
+                bisect(order, (bearing_rad - reach_rad,)) : bisect(order, (bearing_rad + reach_rad,))
+            ]:
+                misfit = ((seen_rad - bearing_rad) / sigma) ** 2 + _misfit(track, figures[j], 1 / camera.lens.fy)
+                if misfit < GATE:
+                    costs[i, j] = misfit + handicap - 2 * GATE
         rows, columns = linear_sum_assignment(costs)
-        return {j: self._tracks[i] for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if costs[i][j] < 0}
+        return {j: self._tracks[i] for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if costs[i, j] < 0}
 
 
-def _costs(track: Track, figures: list[Figure], pixel: float) -> list[float]:
-    """Negative where the box may be this track's, and lowest for the likeliest pair."""
-    size = track.size
-    bearing_sigma, size_sigma = track.sigmas()
-    bearing_sigma = math.hypot(bearing_sigma, 0.06 * size + 2 * pixel)
-    size_sigma = math.hypot(min(size_sigma, 0.3), 0.12 + 2 * pixel / size)
-    row_sigma = 0.1 * size + 0.008
-    # A vague or unproven track does not take a box from an established one.
-    handicap = 2 * math.log(bearing_sigma / (0.06 * size + 2 * pixel)) + 3 * (track.hits < CONFIRMED_HITS)
-    costs = []
-    for figure in figures:
-        misfit = (wrap(figure.bearing_rad - track.bearing_rad) / bearing_sigma) ** 2
-        if figure.side_cut:
-            misfit /= 4
-        if misfit < GATE:
-            growth = math.log((figure.feet - figure.head) / size)
-            if growth > 0 or not (figure.head_cut or figure.feet_cut):
-                misfit += (growth / size_sigma) ** 2
-            if not figure.head_cut:  # heads are hidden less often than feet
-                misfit += ((figure.head - track.feet + size) / row_sigma) ** 2
-        costs.append(min(misfit + handicap - 2 * GATE, -1e-3) if misfit < GATE else 0.0)
-    return costs
+def _misfit(track: Track, figure: Figure, pixel: float) -> float:
+    """Chi-square of the size and of the head's row. Heads are hidden less often than feet."""
+    size, misfit = track.size, 0.0
+    growth = math.log((figure.feet - figure.head) / size)
+    if growth > 0 or not (figure.head_cut or figure.feet_cut):
+        variance = min(track.size_sigma, 0.3) ** 2 + (0.12 + 2 * pixel / size) ** 2
+        misfit = growth * growth / variance / (2 if figure.hidden or track.figure.hidden else 1)
+    if not figure.head_cut:
+        misfit += ((figure.head - track.feet + size) / (0.1 * size + 0.008)) ** 2
+    return misfit

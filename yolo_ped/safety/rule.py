@@ -1,6 +1,7 @@
 """Whether one person, on one frame, calls for a warning or for the brake."""
 
 import math
+import statistics
 from dataclasses import dataclass
 
 from yolo_ped.options import option
@@ -16,6 +17,7 @@ JUST_SEEN_S = 0.25
 BODY_DEPTH_M = 0.3
 TRUSTED_DECEL = 0.85
 INWARD_MPS = 0.7
+PROOF_SIGMAS = 1.7
 FASTEST_APPROACH_MPS = 3.0  # a person's own; more is an error of ranging
 
 
@@ -57,7 +59,9 @@ class Rule:
         corridor: Corridor,
         speed_mps: float | None,
         period_s: float,
+        people: list[Person],
     ) -> None:
+        self._still_mps = 0.0 if speed_mps is not None else _common_speed(people)  # the vx of someone who stands
         self._settings, self._vehicle, self._corridor, self._speed_mps = settings, vehicle, corridor, speed_mps
         self.reaction_s = settings.latency_s + 2 * period_s
         self.half_width_m = vehicle.width_m / 2 + settings.side_margin_m
@@ -67,18 +71,30 @@ class Rule:
         braking_m = closing_mps**2 / (2 * TRUSTED_DECEL * self._vehicle.decel_mps2)
         return closing_mps * delay_s + braking_m + self._settings.margin_m
 
+    def _velocity(self, person: Person) -> tuple[float, float]:
+        """Speed along the line of sight comes from a box's growth, and is the noisiest figure of all."""
+        cov = person.track.covs
+        doubt_mps = math.sqrt(cov[VX][VX]) * person.height_m
+        if self._still_mps is None:
+            # It is all there is. Take it generously once it stands clear of its noise, and hardly at all before.
+            allowance_mps = 0.15 * abs(person.vx_mps)
+            more_mps = min(doubt_mps, allowance_mps) - 2 * max(doubt_mps - allowance_mps, 0.0)
+            vx_mps = math.copysign(max(abs(person.vx_mps) + more_mps, 0.0), person.vx_mps)
+        else:
+            # Most people stand or cross, so only the proven part counts.
+            away_mps = self._corridor.sign * (person.vx_mps - self._still_mps)
+            noise = (PROOF_SIGMAS * doubt_mps) ** 2
+            proven_mps = max(away_mps - noise / away_mps, -FASTEST_APPROACH_MPS) if away_mps**2 > noise else 0.0
+            vx_mps = self._still_mps + self._corridor.sign * proven_mps
+        # A false approach is along the line of sight, so it brought a false crossing with it.
+        return vx_mps, person.vy_mps + (vx_mps - person.vx_mps) * cov[VX][VY] / cov[VX][VX]
+
     def judge(self, person: Person) -> Threat:
         vehicle, track, margin_m = self._vehicle, person.track, self._settings.side_margin_m
         # A track that is not seen drifts, so it is not given the margin for long.
         half_m = self.half_width_m - min(track.unseen_s * UNSEEN_DRIFT_MPS, margin_m)
-        gap_m, offset_m, away_mps, left_mps = self._corridor.place(person.x_m, person.y_m, person.vx_mps, person.vy_mps)
+        gap_m, offset_m, away_mps, left_mps = self._corridor.place(person.x_m, person.y_m, *self._velocity(person))
         stopped = self._speed_mps is not None and abs(self._speed_mps) < STOPPED_MPS
-        # Speed along the line of sight is the noisiest figure of all, so only its proven part may put off the brake.
-        doubt_mps = math.sqrt(track.cov[VX, VX]) * person.height_m
-        if self._speed_mps is None:
-            away_mps -= min(doubt_mps, 0.15 * abs(away_mps))
-        else:
-            away_mps = max(away_mps - doubt_mps, min(away_mps, 0.0), -FASTEST_APPROACH_MPS)
         closing_mps = abs(self._speed_mps or 0.0) - away_mps
         # Nobody stands inside the vehicle: someone seen there is at its bumper.
         at_bumper = abs(offset_m) < vehicle.width_m / 2 and track.unseen_s < JUST_SEEN_S
@@ -87,7 +103,7 @@ class Rule:
         threat = Threat(Level.CLEAR, "person", track.id, gap_m, closing_mps, clear=True)
         if passed:
             return threat
-        inside = abs(offset_m) < half_m - min(math.sqrt(track.cov[Y, Y]) * person.height_m, margin_m / 3)
+        inside = abs(offset_m) < half_m - min(math.sqrt(track.covs[Y][Y]) * person.height_m, margin_m / 3)
         if inside and gap_m < vehicle.standoff_m:
             threat.level, threat.what, threat.clear = Level.BRAKE, "person within the standoff", False
             return threat
@@ -99,7 +115,7 @@ class Rule:
         if not inside and inward_mps <= INWARD_MPS:
             return threat
         ttc_s = gap_m / closing_mps
-        variance = track.cov[Y, Y] + ttc_s * (2 * track.cov[Y, VY] + ttc_s * track.cov[VY, VY])
+        variance = track.covs[Y][Y] + ttc_s * (2 * track.covs[Y][VY] + ttc_s * track.covs[VY][VY])
         # Capped, or doubt alone would excuse someone who is dead ahead.
         spread_m = math.sqrt(2) * min(math.sqrt(max(variance, 1e-6)) * person.height_m, half_m)
         arrival_m = offset_m + left_mps * ttc_s
@@ -107,3 +123,9 @@ class Rule:
             threat.level = Level.BRAKE if trusted_m < self.needed_m(closing_mps) else Level.WARN
             threat.what = "person in the path" if inside else "person crossing into the path"
         return threat
+
+
+def _common_speed(people: list[Person]) -> float | None:
+    """What a crowd says of the vehicle's speed. One or two might be riders who keep pace with it."""
+    speeds_mps = [p.vx_mps for p in people if math.sqrt(p.track.covs[VX][VX]) * p.height_m < FASTEST_APPROACH_MPS]
+    return statistics.median(speeds_mps) if len(speeds_mps) >= 3 else None

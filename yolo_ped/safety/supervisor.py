@@ -69,7 +69,7 @@ class Supervisor:
         self._camera_x_m = camera.pose.xyz_m[0]
         self._heads, self._camera_problems, self._latency_s = plan.heads, camera.problems, settings.latency_s
         speed_mps, corridor = self._course(now_ns)
-        rule = Rule(settings, self._vehicle, corridor, speed_mps, period_s)
+        rule = Rule(settings, self._vehicle, corridor, speed_mps, period_s, people)
         self._decision.see(people, rule, now_ns / 1e9, speed_mps, trusted=trusted)
 
     def result(
