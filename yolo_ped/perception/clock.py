@@ -13,7 +13,7 @@ class FrameClock:
     def __init__(self) -> None:
         self.period_s = 0.1
         self.skew_s: float | None = 0.0  # arrival less stamp; None for a stamp of zero
-        self._steps = 0
+        self._steps, self._plausible = 0, True
         self._stamps_ns = (0, 0)  # the two latest
         self._arrival_ns: int | None = None
 
@@ -32,8 +32,9 @@ class FrameClock:
             return 0.0
         by_arrival, by_stamp = max(arrival_ns - last_arrival_ns, 0) / 1e9, (stamp_ns - last_stamp_ns) / 1e9
         # Transport delays arrival unevenly, and a bag may be played at another rate, so agreement is only rough.
-        believed = by_arrival / 8 < by_stamp < 1.5 * max(by_arrival, self.period_s)
-        step_s = by_stamp if believed else by_arrival
+        plausible = by_arrival / 8 < by_stamp < 2.5 * max(by_arrival, self.period_s)
+        step_s = by_stamp if plausible and self._plausible else by_arrival  # a bad stamp spoils two steps
+        self._plausible = plausible
         self._steps += 1
         self.period_s += (min(step_s, STALE_NS / 1e9) - self.period_s) / min(self._steps, 8)
         return step_s

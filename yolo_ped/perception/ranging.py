@@ -11,22 +11,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from yolo_ped.perception.camera import Camera
-from yolo_ped.perception.track import SCALE, TILT, VX, VY, Track, X, Y
+from yolo_ped.perception.track import FIRST_SCALE, FIRST_SCALE_SIGMA, SCALE, TILT, VX, VY, Track, X, Y
 
-# Mean and sigma of 1 / height, and the sigma of the tilt around the shared one.
 ON_GROUND, ANYWHERE = math.radians(0.4), math.radians(6.0)
-KINDS = ((1 / 1.71, 0.036, ON_GROUND), (1 / 1.2, 0.13, ON_GROUND), (1 / 1.71, 0.05, ANYWHERE))
+
+
+def _kind(height_m: float, scale_sigma: float, tilt_sigma: float) -> tuple[float, float, float, float]:
+    """A prior on the scale, less the wide one that the filter began with: mean, variance and log weight."""
+    variance = 1 / (scale_sigma**-2 - FIRST_SCALE_SIGMA**-2)
+    mean = variance * (1 / height_m / scale_sigma**2 - FIRST_SCALE / FIRST_SCALE_SIGMA**2)
+    total = variance + FIRST_SCALE_SIGMA**2
+    return mean, variance, ((mean - FIRST_SCALE) ** 2 / total + math.log(total)) / 2, tilt_sigma**2
+
+
+KINDS = (_kind(1.71, 0.038, ON_GROUND), _kind(1.2, 0.11, ON_GROUND), _kind(1.71, 0.05, ANYWHERE))
 KERB_M = 0.06
 HALF_DEPTH = 0.07  # in heights: a box fits the near side of a body
 # The shares of the kinds in an ordinary street, and outside a school, where many small people are not a slope.
-SHARES = np.array([[0.84, 0.13, 0.03], [0.27, 0.70, 0.03]])
+SHARES = np.array([[0.88, 0.09, 0.03], [0.17, 0.80, 0.03]])
 STREETS = np.array([[0.97], [0.03]])
 TILTS = np.radians(np.arange(-10, 10.1, 0.25))
 TILT_POWERS = np.stack([TILTS**0, TILTS, TILTS**2], axis=1)
-LOG_PRIOR = np.log(
-    STREETS
-    * sum(share / sigma * np.exp(-0.5 * (np.degrees(TILTS) / sigma) ** 2) for share, sigma in ((0.92, 0.5), (0.08, 3)))
-)
+# Level ground, or now and then a slope. One that falls away is believed less readily, as it makes children adults.
+LEVEL = np.exp(-0.5 * (np.degrees(TILTS) / 0.5) ** 2) / 0.5
+SLOPING = np.exp(-0.5 * (np.degrees(TILTS) / 3) ** 2) / 3 * np.where(TILTS > 0, 0.03, 0.08)
+LOG_PRIOR = np.log(STREETS * (LEVEL + SLOPING))
 MEMORY_S, MEMORY_M = 60.0, 50.0  # how long, and how far, people who have left still speak for the ground
 
 
@@ -56,7 +65,7 @@ class Ranger:
         """Keep what a finished track said about the ground."""
         if track in self._evidence:
             self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[track][0] / 2
-            self._memory = np.maximum(self._memory - self._memory.max(), -8)
+            self._memory = np.maximum(self._memory - self._memory.max(), -12)
             self._forgotten = 0.0
 
     def locate(self, tracks: list[Track], camera: Camera) -> list[Person]:
@@ -81,13 +90,13 @@ def _guesses(track: Track, camera: Camera) -> list[tuple[float, ...]]:
     ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
     kerb_var = (KERB_M * scale * track.size) ** 2 if camera.mount_known else 1.0
     guesses: list[tuple[float, ...]] = []
-    for mean, sigma, tilt_sigma in KINDS:
-        total = ss + sigma * sigma
-        pull, kept = (mean - scale) / total, sigma * sigma / total
+    for mean, variance, weight, tilt_var in KINDS:
+        total = ss + variance
+        pull, kept = (mean - scale) / total, variance / total
         own_scale, own_tilt = scale + ss * pull, tilt + st * pull
         own_st, own_tt = st * kept, tt - st * st / total
-        spread = own_tt + tilt_sigma * tilt_sigma + kerb_var
-        peak = -0.5 * (pull * pull * total + math.log(total * spread))
+        spread = own_tt + tilt_var + kerb_var
+        peak = weight - 0.5 * (pull * pull * total + math.log(total * spread))
         scale_var = ss * kept - own_st * own_st / spread
         guesses.append((own_tilt, (2 * spread) ** -0.5, peak, own_scale, own_st / spread, own_tt / spread, scale_var))
     return guesses

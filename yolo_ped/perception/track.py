@@ -21,8 +21,8 @@ from yolo_ped.perception.figure import Box, Figure
 
 X, Y, VX, VY, SCALE, TILT = range(6)
 FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
-FIRST_SPEED_SIGMA = 1.0  # heights a second
-UNKNOWN_SPEED_SIGMA = 6.0
+# In heights a second. Along the road it must allow for a rider who keeps pace with the vehicle.
+ACROSS_SIGMA, ALONG_SIGMA, UNKNOWN_SPEED_SIGMA = 1.0, 2.0, 6.0
 # In (heights a second)^2 a second. Stepping off a kerb must show at once; distance is too noisy to follow so closely.
 ACROSS_NOISE, ALONG_NOISE, UNKNOWN_MOTION_NOISE = 0.15, 0.06, 1.0
 TILT_NOISE = math.radians(0.2) ** 2  # a second
@@ -86,8 +86,8 @@ class Track:
             [
                 0,
                 0,
-                FIRST_SPEED_SIGMA if ego_known else UNKNOWN_SPEED_SIGMA,
-                FIRST_SPEED_SIGMA,
+                ALONG_SIGMA if ego_known else UNKNOWN_SPEED_SIGMA,
+                ACROSS_SIGMA,
                 FIRST_SCALE_SIGMA,
                 0.15 if camera.mount_known else 2.0,
             ]
@@ -141,7 +141,7 @@ class Track:
         shrink_x, shrink_y = -c * size * size, -s * size * size
         cut = figure.head_cut or figure.feet_cut
         edge = _edge_sigma(size, figure, camera)
-        edge_var = edge**2 * max(1.0, SIZE_MEMORY_S / step_s)
+        edge_var = edge**2 * max(1.0, min(SIZE_MEMORY_S / step_s, self.hits / 3))
         bearing_var = edge**2 * max(1.0, BEARING_MEMORY_S / step_s) * (4 if figure.side_cut else 0.5)
         bearing_error = wrap(self.bearing_of(figure, size) - self.bearing_rad)
         rows: list[tuple[float, ...]] = [(-s * size, c * size, 0, 0, 0, 0, bearing_error, bearing_var)]

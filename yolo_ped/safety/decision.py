@@ -89,13 +89,16 @@ class Decision:
         hold.speed_mps = speed_mps
         hold.ends_s = max(hold.ends_s, now_s + self._vehicle.stopping_time_s(speed_mps) + OVERRUN_S)
 
-    def level(self, now_s: float, speed_mps: float | None, *, fault: bool) -> tuple[Level, Threat | None]:
+    def level(
+        self, now_s: float, speed_mps: float | None, *, fault: bool, blocked: bool
+    ) -> tuple[Level, Threat | None]:
+        """`blocked` is a range return within the standoff, which may be someone who came too close to be seen."""
         hold = self._hold
         if hold and not fault and not self._braking:
             if speed_mps is not None and abs(speed_mps) < hold.speed_mps - 0.5:  # still slowing, perhaps on ice
                 self._extend(hold, now_s, abs(speed_mps))
             stopped = speed_mps is not None and abs(speed_mps) < STOPPED_MPS
-            over = stopped or not hold.clear_since_s or now_s > hold.ends_s
+            over = not hold.clear_since_s or ((stopped or now_s > hold.ends_s) and not blocked)
             if over and now_s - hold.began_s >= SHORTEST_HOLD_S:
                 hold = self._hold = None
         if hold:

@@ -55,7 +55,7 @@ class Obstacles:
         excused = self._released_ns is not None and 0 <= now_ns - self._released_ns < GRACE_NS
         threat = None
         if settings.obstacle_stop_mps and speed_mps <= settings.obstacle_stop_mps and not excused:
-            gap_m = self._gap_m(reading, corridor)
+            gap_m = self.gap_m(reading, corridor)
             reaction_s = settings.latency_s + 2 * SEEN_FOR_NS / 1e9
             needed_m = self._vehicle.stopping_distance_m(speed_mps, reaction_s) + self._vehicle.standoff_m
             # Slowing down shortens the distance needed, which is no reason to let go.
@@ -66,7 +66,8 @@ class Obstacles:
                 )
         self._in_the_way.add(threat, now_ns)
 
-    def _gap_m(self, reading: Echo | Cloud, corridor: Corridor) -> float:
+    def gap_m(self, reading: Echo | Cloud, corridor: Corridor) -> float:
+        """From the leading bumper to the nearest return in its way."""
         vehicle = self._vehicle
         if isinstance(reading, Cloud):
             return reading.nearest(

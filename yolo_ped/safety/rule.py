@@ -17,6 +17,7 @@ JUST_SEEN_S = 0.25
 BODY_DEPTH_M = 0.3
 TRUSTED_DECEL = 0.85
 INWARD_MPS = 0.7
+CREEP_MPS = 0.5
 PROOF_SIGMAS = 1.7
 FASTEST_APPROACH_MPS = 3.0  # a person's own; more is an error of ranging
 
@@ -78,7 +79,7 @@ class Rule:
         if self._still_mps is None:
             # It is all there is. Take it generously once it stands clear of its noise, and hardly at all before.
             allowance_mps = 0.15 * abs(person.vx_mps)
-            more_mps = min(doubt_mps, allowance_mps) - 2 * max(doubt_mps - allowance_mps, 0.0)
+            more_mps = min(doubt_mps, allowance_mps) - 2 * max(doubt_mps - max(allowance_mps, 1.0), 0.0)
             vx_mps = math.copysign(max(abs(person.vx_mps) + more_mps, 0.0), person.vx_mps)
         else:
             # Most people stand or cross, so only the proven part counts.
@@ -107,11 +108,13 @@ class Rule:
         if inside and gap_m < vehicle.standoff_m:
             threat.level, threat.what, threat.clear = Level.BRAKE, "person within the standoff", False
             return threat
-        trusted_m = TRUSTED_GAP * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
-        if stopped or closing_mps <= 0 or trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
+        if stopped or closing_mps <= 0:
             return threat
         inward_mps = -left_mps if offset_m > 0 else left_mps
-        threat.clear = not inside and inward_mps < INWARD_MPS / 2
+        threat.clear = closing_mps < CREEP_MPS or not (inside or inward_mps > INWARD_MPS / 2)
+        trusted_m = TRUSTED_GAP * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
+        if trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
+            return threat
         if not inside and inward_mps <= INWARD_MPS:
             return threat
         ttc_s = gap_m / closing_mps
@@ -121,6 +124,7 @@ class Rule:
         arrival_m = offset_m + left_mps * ttc_s
         if math.erf((half_m - arrival_m) / spread_m) + math.erf((half_m + arrival_m) / spread_m) > 1:
             threat.level = Level.BRAKE if trusted_m < self.needed_m(closing_mps) else Level.WARN
+            threat.clear = False
             threat.what = "person in the path" if inside else "person crossing into the path"
         return threat
 

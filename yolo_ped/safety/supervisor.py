@@ -113,8 +113,10 @@ class Supervisor:
         found = (fault or self.results.doubt, self._range.problem(now_ns), self._ego.problem(now_ns))
         problems = (*filter(None, found), *self._camera_problems)
         health = Health.FAULT if fault else Health.DEGRADED if problems else Health.OK
-        motion = self._ego.motion(now_ns)
-        level, threat = self._decision.level(now_ns / 1e9, motion.speed_mps if motion else None, fault=bool(fault))
+        speed_mps, corridor = self._course(now_ns)
+        reading = self._range.reading(now_ns) if self._decision.holding else None
+        blocked = reading is not None and self._obstacles.gap_m(reading, corridor) < self._vehicle.standoff_m
+        level, threat = self._decision.level(now_ns / 1e9, speed_mps, fault=bool(fault), blocked=blocked)
         reason = _describe(threat, held=self._decision.holding) if threat else "no one in the path"
         obstacle = self._obstacles.threat(now_ns)
         if obstacle and obstacle.level > level:
