@@ -24,6 +24,7 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- onnx, safetensors and openvino have no rosdep key, and a Jetson needs its own onnxruntime: see docs/install.md. -->
+  <exec_depend>fonts-noto</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -51,6 +51,6 @@ setup(
         "cpu": ["opencv-python-headless>=4.5", "onnxruntime", "openvino; platform_machine in 'x86_64 AMD64'"],
         "train": ["torch"],
         "cluster": ["dask[distributed]"],
-        "test": ["hypothesis", "pytest"],
+        "test": ["hypothesis", "mcap", "pytest"],
     },
 )

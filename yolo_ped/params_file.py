@@ -1,6 +1,7 @@
 """Reading a ROS 2 parameter file. Values stay text until their parameter's type is known."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -45,13 +46,9 @@ def _read_leaves(path: Path) -> list[tuple[tuple[str, ...], yaml.Node]]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES // 10**6} MB for a settings file")
-        documents = list(yaml.compose_all(read_text(path), yaml.SafeLoader))
-        leaves = []
-        for document in documents:
-            for leaf in _leaves(document, ()):
-                leaves.append(leaf)
-                if len(leaves) > MAX_KEYS:
-                    raise InputError(f"{path}: over the limit of {MAX_KEYS} keys")
+        text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+        documents = yaml.compose_all(text, yaml.SafeLoader)
+        leaves = list(islice((leaf for document in documents for leaf in _leaves(document, ())), MAX_KEYS + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -59,6 +56,10 @@ def _read_leaves(path: Path) -> list[tuple[tuple[str, ...], yaml.Node]]:
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+    if len(leaves) > MAX_KEYS:
+        raise InputError(f"{path}: over the limit of {MAX_KEYS} keys")
+    if not text.strip():  # as a power loss leaves it; the defaults are for another vehicle
+        raise InputError(f"{path}: the file is empty")
     if any(not keys and _value(node) is not None for keys, node in leaves):
         raise InputError(f"{path}: not a settings file; expected lines of `name: value`")
     return [(keys, node) for keys, node in leaves if keys]
