@@ -13,7 +13,7 @@ from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
 TRUSTED_GAP = 0.85
 DOUBTED_GAP = 0.25  # at most; someone who may be a child may be that much nearer
 UNSEEN_DRIFT_MPS = 0.6
-JUST_SEEN_S = 0.25
+JUST_SEEN_S, NEW_TRACK_S = 0.25, 0.4
 BODY_DEPTH_M = 0.3
 TRUSTED_DECEL = 0.85
 INWARD_MPS = 0.7
@@ -64,11 +64,11 @@ class Rule:
     ) -> None:
         self._still_mps = 0.0 if speed_mps is not None else _common_speed(people)  # the vx of someone who stands
         self._settings, self._vehicle, self._corridor, self._speed_mps = settings, vehicle, corridor, speed_mps
-        self.reaction_s = settings.latency_s + 2 * period_s
+        self._period_s = period_s
         self.half_width_m = vehicle.width_m / 2 + settings.side_margin_m
 
     def needed_m(self, closing_mps: float, more_s: float = 0.0) -> float:
-        delay_s = self.reaction_s + self._vehicle.lag_s + more_s
+        delay_s = self._settings.latency_s + 2 * self._period_s + self._vehicle.lag_s + more_s
         braking_m = closing_mps**2 / (2 * TRUSTED_DECEL * self._vehicle.decel_mps2)
         return closing_mps * delay_s + braking_m + self._settings.margin_m
 
@@ -112,7 +112,9 @@ class Rule:
             return threat
         inward_mps = -left_mps if offset_m > 0 else left_mps
         threat.clear = closing_mps < CREEP_MPS or not (inside or inward_mps > INWARD_MPS / 2)
-        trusted_m = TRUSTED_GAP * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
+        # Someone new in the lane may be a rider, whose speed takes a moment to show. The reserve pays for the wait.
+        new_in_lane = inside and track.hits * self._period_s < NEW_TRACK_S
+        trusted_m = (1 if new_in_lane else TRUSTED_GAP) * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
         if trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
             return threat
         if not inside and inward_mps <= INWARD_MPS:
