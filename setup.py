@@ -6,6 +6,12 @@ from setuptools import find_packages, setup
 
 MANIFEST = ElementTree.parse("package.xml")
 
+# Later releases of these would make pip replace the numpy of Humble and JetPack 6 (1.21) or Jazzy and JetPack 7 (1.26).
+KEEP_NUMPY = {
+    "3.10": ("contourpy<1.3", "matplotlib<3.9", "onnx<1.18", "scipy<1.11"),
+    "3.12": ("ml_dtypes<0.6", "scipy<1.18"),
+}
+
 
 def shared(folder: str) -> tuple[str, list[str]]:
     return f"share/yolo_ped/{folder}", sorted(str(path) for path in Path(folder).glob("[!.]*") if path.is_file())
@@ -46,9 +52,10 @@ setup(
         "safetensors",
         "scipy",
         "tqdm",
+        *(f"{cap}; python_version == '{python}'" for python, caps in KEEP_NUMPY.items() for cap in caps),
     ],
     extras_require={
-        "cpu": ["opencv-python-headless>=4.5", "onnxruntime", "openvino; platform_machine in 'x86_64 AMD64'"],
+        "cpu": ["opencv-python-headless>=4.5", "onnxruntime>=1.16", "openvino; platform_machine in 'x86_64 AMD64'"],
         "train": ["torch"],
         "cluster": ["dask[distributed]"],
         "test": ["hypothesis", "mcap", "pytest"],

@@ -22,10 +22,10 @@ base() {
     fi
     local missing=()
     has cv2 || missing+=(opencv-python-headless)
-    has onnxruntime || missing+=(onnxruntime)
+    has onnxruntime || missing+=('onnxruntime>=1.16')
     has openvino || [ "$(uname -m)" != x86_64 ] || missing+=(openvino)
     # The system's compiled modules were built against its numpy.
-    ! has numpy || missing+=("numpy==$($python -c 'import numpy; print(numpy.__version__)')")
+    ! has numpy || missing+=("numpy~=$($python -c 'import numpy; print(numpy.__version__)')")
     install --editable . "${missing[@]}"
 }
 

@@ -62,7 +62,7 @@ def values_of(settings: Settings) -> dict[str, Any]:
 
 def dump_settings(settings: Settings) -> str:
     """A ROS parameter file that gives these settings back."""
-    return yaml.safe_dump({"/**": {"ros__parameters": values_of(settings)}}, sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump({"/**": {"ros__parameters": values_of(settings)}}, sort_keys=False)
 
 
 def is_ros_own(name: str) -> bool:
