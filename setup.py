@@ -9,7 +9,7 @@ MANIFEST = ElementTree.parse("package.xml")
 # Later releases of these would make pip replace the numpy of Humble and JetPack 6 (1.21) or Jazzy and JetPack 7 (1.26).
 KEEP_NUMPY = {
     "3.10": ("contourpy<1.3", "matplotlib<3.9", "onnx<1.18", "scipy<1.11"),
-    "3.12": ("ml_dtypes<0.6", "scipy<1.18"),
+    "3.12": ("contourpy<1.4", "ml_dtypes<0.6", "scipy<1.18"),
 }
 
 
@@ -58,6 +58,6 @@ setup(
         "cpu": ["opencv-python-headless>=4.5", "onnxruntime>=1.16", "openvino; platform_machine in 'x86_64 AMD64'"],
         "train": ["torch"],
         "cluster": ["dask[distributed]"],
-        "test": ["hypothesis", "mcap", "pytest"],
+        "test": ["hypothesis", "mcap", "pytest", "setuptools>=70.1"],
     },
 )

@@ -13,6 +13,7 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
+    pytest.importorskip("setuptools", minversion="70.1")
     source, out = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("wheel")
     for name in ("yolo_ped", "config", "models"):
         shutil.copytree(ROOT / name, source / name)
