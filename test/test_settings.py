@@ -92,9 +92,13 @@ def test_a_file_that_cannot_be_trusted_is_refused_in_one_line(load, text, words)
     assert words in str(refusal.value)
 
 
-def test_a_node_takes_the_section_of_its_namespace(load):
-    both = CLEAN.replace("/**", "/a/yolo_ped") + CLEAN.replace("/**", "/b/yolo_ped").replace("robot", "shuttle")
-    assert [load(both, None, namespace).profile for namespace in ("/a", "/b")] == ["robot", "shuttle"]
+@pytest.mark.parametrize(
+    ("node", "threads"), [("/a/yolo_ped", 2), ("/a/yolo_ped_watchdog", 2), ("/b/yolo_ped", 1), ("/rear_eye", 3)]
+)
+def test_a_node_takes_no_other_cameras_section(load, node, threads):
+    sections = {"/a/yolo_ped": 2, "rear_eye": 3, "/**": 1}
+    text = "".join(f"{name}:\n  ros__parameters:\n    threads: {count}\n" for name, count in sections.items())
+    assert load(text, None, node).detector.threads == threads
 
 
 def test_overrides_lie_over_the_file_and_the_file_over_the_profile(load):

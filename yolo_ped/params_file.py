@@ -18,16 +18,16 @@ MAX_KEYS = 20_000  # aliases can make a small file vast
 Value = str | list[str] | None
 
 
-def read_params(path: Path, namespace: str | None = None) -> dict[str, tuple[Value, int]]:
+def read_params(path: Path, node: str | None = None) -> dict[str, tuple[Value, int]]:
     """Each value meant for this package's nodes, with its line, by dotted name.
 
-    A file with no `ros__parameters` is taken whole. `namespace` chooses among sections for several cameras.
+    A file with no `ros__parameters` is taken whole. `node`, a full name, chooses among several cameras' sections.
     """
     sections: dict[str, dict[str, tuple[Value, int]]] = {}
     leaves = _read_leaves(path)
     marked = any(MARKER in keys for keys, _ in leaves)
-    for keys, node in leaves:
-        line = node.start_mark.line + 1
+    for keys, leaf in leaves:
+        line = leaf.start_mark.line + 1
         if marked and MARKER not in keys:
             raise InputError(f"{path}, line {line}: {keys[-1]} is not under {MARKER}; check its indentation")
         split = keys.index(MARKER) if marked else -1
@@ -37,8 +37,8 @@ def read_params(path: Path, namespace: str | None = None) -> dict[str, tuple[Val
         if name in values:
             raise InputError(f"{path}, line {line}: {name} is already set on line {values[name][1]}")
         if name:
-            values[name] = (_value(node), line)
-    ours = _our_sections(path, list(sections), namespace)
+            values[name] = (_value(leaf), line)
+    ours = _our_sections(path, list(sections), node)
     return {name: value for section in ours for name, value in sections[section].items()}
 
 
@@ -79,16 +79,21 @@ def _value(node: yaml.Node) -> Value:
     return node.value if isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null") else None
 
 
-def _our_sections(path: Path, sections: list[str], namespace: str | None) -> list[str]:
+def _our_sections(path: Path, sections: list[str], node: str | None) -> list[str]:
     """The sections that apply, the most specific last."""
-    names = {section: PurePosixPath("/", section) for section in sections}
-    ours = [section for section, name in names.items() if name.name in WILDCARDS + OUR_NODES]
+    names, own = {section: PurePosixPath("/", section) for section in sections}, PurePosixPath(node or "yolo_ped")
+    renamed = own.name not in OUR_NODES and any(name.name == own.name for name in names.values())
+    ours = [section for section in names if names[section].name in WILDCARDS + ((own.name,) if renamed else OUR_NODES)]
     spaces = {names[section].parent for section in ours if names[section].parent.name not in ("", *WILDCARDS)}
-    if len(spaces) > 1:
-        wanted = PurePosixPath(namespace or "/")
-        if wanted not in spaces:
-            raise InputError(f"{path}: has settings for several namespaces ({', '.join(ours)}); keep one")
-        ours = [section for section in ours if names[section].parent not in spaces - {wanted}]
+    if node:
+        ours = [section for section in ours if names[section].parent not in spaces - {own.parent}]
+    elif len(spaces) > 1:
+        raise InputError(f"{path}: has settings for several namespaces ({', '.join(ours)}); keep one")
     if sections and not ours:
-        raise InputError(f"{path}: has no section for yolo_ped or /**, only for {', '.join(sections)}")
-    return sorted(ours, key=lambda section: (names[section].parent in spaces, names[section].name not in WILDCARDS))
+        raise InputError(f"{path}: has no section for {own} or /**, only for {', '.join(sections)}")
+
+    def specificity(section: str) -> tuple[bool, ...]:
+        name = names[section]
+        return name.parent in spaces, name.name not in WILDCARDS, name.name == own.name
+
+    return sorted(ours, key=specificity)

@@ -37,10 +37,10 @@ SECTIONS = {name.rpartition(".")[0] for name in PARAMETERS}
 
 
 def load_settings(
-    params: Path | None = None, overrides: Mapping[str, Any] | None = None, namespace: str | None = None
+    params: Path | None = None, overrides: Mapping[str, Any] | None = None, node: str | None = None
 ) -> Settings:
     """The defaults, under the profile, under the parameter file, under the overrides that are not None."""
-    values = _file_values(params, namespace) if params else {}
+    values = _file_values(params, node) if params else {}
     for name, value in (overrides or {}).items():
         if value is not None and not is_ros_own(name):
             values[name] = find(name, PARAMETERS).checked(value)
@@ -69,9 +69,9 @@ def is_ros_own(name: str) -> bool:
     return name.partition(".")[0] in ROS_OWN
 
 
-def _file_values(path: Path, namespace: str | None) -> dict[str, Any]:
+def _file_values(path: Path, node: str | None) -> dict[str, Any]:
     values = {}
-    for name, (value, line) in read_params(path, namespace).items():
+    for name, (value, line) in read_params(path, node).items():
         if is_ros_own(name) or (value is None and name in SECTIONS):
             continue
         try:

@@ -164,7 +164,7 @@ def test_two_cameras_run_side_by_side(world, dot):
     assert not world.tap("detections", "/rear_eye").next().detections
     assert world.tap("detections", "/front/yolo_ped").next().detections
     reports = world.diagnostics()
-    world.until(lambda: {report["name"] for report in reports} == {"front/yolo_ped", "rear_eye"})
+    world.until(lambda: {report["name"] for report in reports} == {"front/yolo_ped: health", "rear_eye: health"})
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,13 @@ def test_an_event_holds_ten_seconds_before_and_five_after(letter, kind):
     assert seconds(entries) == list(range(120, 136))
 
 
+def test_a_person_found_as_a_fault_ends_is_an_event():
+    recorder, saved = recording()
+    drive(recorder, "FFB")
+    recorder.close()
+    assert [event.kind for event, _ in saved] == ["BRAKE"]
+
+
 def test_events_in_quick_succession_are_all_covered():
     recorder, saved = recording()
     drive(recorder, "." * 20 + "B.B.B" + "." * 20)

@@ -26,7 +26,7 @@ class Outputs:
 
     def __init__(self, node: Node, topics: dict[str, str]) -> None:
         self._node = node
-        self.name = f"{node.get_namespace()}/{node.get_name()}".lstrip("/")
+        self._name = node.get_fully_qualified_name().lstrip("/")
         self._publishers = {
             topic: node.create_publisher(native_class(kind), topic, 2 if kind == IMAGE else 10)
             for topic, kind in topics.items()
@@ -38,7 +38,7 @@ class Outputs:
 
     def alert(self, alert: Alert) -> Message:
         self._send("~/brake", outputs.brake_message(alert))
-        message = outputs.alert_message(alert, self._now_ns(), self.name)
+        message = outputs.alert_message(alert, self._now_ns(), self._name)
         self._send("~/alert", message)
         return message
 
@@ -54,7 +54,8 @@ class Outputs:
 
     def diagnostics(self, alert: Alert, remarks: list[str], values: dict[str, object]) -> None:
         text = "; ".join([*alert.problems, *remarks]) or "OK"
-        self._send("/diagnostics", outputs.status_message(self._now_ns(), self.name, alert.health, text, values))
+        status = outputs.status_message(self._now_ns(), f"{self._name}: health", alert.health, text, values)
+        self._send("/diagnostics", status)
 
     def _now_ns(self) -> int:
         return self._node.get_clock().now().nanoseconds

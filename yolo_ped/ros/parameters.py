@@ -51,7 +51,7 @@ class NodeParameters:
         self._on_change = None
 
     def _load(self, given: dict[str, Any]) -> Settings:
-        return load_settings(self._file, given, self._node.get_namespace())
+        return load_settings(self._file, given, self._node.get_fully_qualified_name())
 
     def _on_set(self, parameters: list[RosParameter]) -> SetParametersResult:
         values = {one.name: _plain(one) for one in parameters if one.name in PARAMETERS and not self._showing}

@@ -44,7 +44,7 @@ class Recorder:
         self._lasting: dict[Hashable, Entry] = {}
         self._size, self._squeezed_ns, self._now_ns = 0, -1, 0
         self._events: list[Event] = []
-        self._braking, self._faulty = True, True  # the FAULT at start-up, and its BRAKE, are no event
+        self._braking, self._faulty = False, True  # the FAULT at start-up is no event
         self._writer, self._writes = ThreadPoolExecutor(1, "recorder"), list[Future]()
 
     def add(self, time_ns: int, topic: str, type_name: str, message: Any, lasting: Hashable = None) -> None:
@@ -58,7 +58,8 @@ class Recorder:
         if now_ns < self._now_ns - LOOP_NS:
             self._start_again(now_ns)
         self._now_ns = now_ns
-        braking, faulty = alert.level == Level.BRAKE, alert.health == Health.FAULT
+        faulty = alert.health == Health.FAULT
+        braking = alert.level == Level.BRAKE and not faulty
         if (faulty and not self._faulty) or (braking and not self._braking):
             kind, reason = ("FAULT", "; ".join(alert.problems)) if faulty else ("BRAKE", alert.reason)
             # Of several within an open event, the last is enough: between them, the two bags cover all.
@@ -72,7 +73,7 @@ class Recorder:
         """Save what there is of the open events."""
         while self._events:
             self._write(self._events.pop(0))
-        self._braking = self._faulty = True
+        self._braking, self._faulty = False, True
 
     def close(self) -> None:
         self.flush()

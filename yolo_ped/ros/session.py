@@ -142,7 +142,7 @@ class Session:
                 self._node.get_logger().warning(f"{source.topic}: dropping messages: {error}")
         if self._recorder:
             # Humble's Range differs on the wire from the one that the bag declares.
-            message = reading_message(readings[0]) if source.type == RANGE else received.message
+            message = reading_message(readings[0]) if readings and source.type == RANGE else received.message
             lasting = {"camera_info": "latest", "tf": tuple(readings)}.get(source.kind)
             self._recorder.add(received.arrival_ns, source.topic, source.type, message, lasting)
         return readings
