@@ -46,7 +46,7 @@ ros() {
     source tools/env.bash
     python tools/write_interfaces.py .venv/interfaces/src
     cd .venv/interfaces
-    python -m colcon build --base-paths src --merge-install --event-handlers console_start_end- \
+    python -m colcon --log-level error build --base-paths src --merge-install --event-handlers console_start_end- \
         --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF "-DPython3_EXECUTABLE=$(command -v python)"
 }
 
