@@ -1,10 +1,9 @@
-"""The two steps around the teacher that the shipped models were distilled from. docs/training.md has the recipe.
+"""teacher.py DETR.safetensors FOLDER
 
-start DETR.safetensors FOLDER      write teacher.cfg, and backbone.cfg with the ResNet-50 of facebook/detr-resnet-50
-label MODEL IN.json OUT.json       add the model's confident boxes to photos that are unlabelled or only partly labelled
+Write teacher.cfg, the network that the shipped models were distilled from, and backbone.cfg with the weights that it
+starts from: the ResNet-50 of facebook/detr-resnet-50. docs/training.md has the recipe.
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -15,13 +14,8 @@ from yolo_ped.files import read_text
 from yolo_ped.network.cfg import parse_cfg
 from yolo_ped.network.facts import assumed_facts
 from yolo_ped.network.model import find_cfg, save_model
-from yolo_ped.offline.labels import read_labels, read_photo
-from yolo_ped.perception.detections import iou
-from yolo_ped.perception.detector import DetectorSettings, open_detector
-from yolo_ped.perception.plan import Plan, whole_frame
 
 IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
-CONFIDENT = 0.55
 
 
 class Cfg:
@@ -97,27 +91,5 @@ def start(detr: str, folder: str) -> None:
     Path(folder, "teacher.cfg").write_text("\n".join(teacher.sections))
 
 
-def label(model: str, source: str, target: str) -> None:
-    """A photo counts as not fully labelled if one ignored region covers it. That region stays."""
-    detector, labels = open_detector(DetectorSettings(model)), read_labels(Path(source))
-    coco = json.loads(read_text(Path(source)))
-    for photo in labels.photos:
-        if (photo.xyxy[photo.crowd] == (0, 0, photo.width, photo.height)).all(axis=1).any():
-            canvas = np.zeros((768, 1024, 3), np.uint8)  # one shape, so that one graph serves all
-            bgr = read_photo(photo)[:768, :1024]
-            canvas[: len(bgr), : bgr.shape[1]] = bgr
-            found = detector.run(canvas, Plan((whole_frame(detector.facts, 1024, 768),)), CONFIDENT)
-            new = iou(found.xyxy, photo.xyxy[~photo.crowd]).max(axis=1, initial=0) < 0.3
-            for left, top, right, bottom in found.xyxy[new].tolist():
-                if left < photo.width and top < photo.height:
-                    box = {"image_id": photo.record["id"], "category_id": coco["categories"][0]["id"]}
-                    coco["annotations"].append(
-                        box | {"bbox": [left, top, right - left, bottom - top], "model_labelled": True}
-                    )
-    Path(target).write_text(json.dumps(coco))
-
-
 if __name__ == "__main__":
-    steps = {("start", 4): start, ("label", 5): label}
-    step = steps.get(("".join(sys.argv[1:2]), len(sys.argv)))
-    step(*sys.argv[2:]) if step else sys.exit(__doc__)
+    start(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)

@@ -4,8 +4,10 @@ import argparse
 import math
 from collections.abc import Callable
 from dataclasses import fields
+from importlib.util import find_spec
 from typing import Any
 
+from yolo_ped.errors import InputError
 from yolo_ped.perception.detector import DetectorSettings
 
 
@@ -30,3 +32,24 @@ def add_detector_arguments(parser: argparse.ArgumentParser) -> None:
 
 def detector_settings(args: argparse.Namespace) -> DetectorSettings:
     return DetectorSettings(**{field.name: getattr(args, field.name) for field in fields(DetectorSettings)})
+
+
+def add_size_argument(parser: argparse.ArgumentParser, default: str) -> None:
+    def size(text: str) -> tuple[int, int]:
+        width, _, height = text.lower().partition("x")
+        side = bounded(int, 1, 8192)
+        return side(width), side(height or width)
+
+    parser.add_argument(
+        "--size", type=size, default=default, help=f"of the input: SIDE or WIDTHxHEIGHT (default: {default})"
+    )
+
+
+def check_size(size: tuple[int, int], stride: int) -> None:
+    if size[0] % stride or size[1] % stride:
+        raise InputError(f"--size {size[0]}x{size[1]}: this network's input has sides that are multiples of {stride}")
+
+
+def require_torch() -> None:
+    if find_spec("torch") is None:
+        raise InputError("this command needs torch, which is not installed")

@@ -1,9 +1,7 @@
 import argparse
-from importlib.util import find_spec
 from pathlib import Path
 
-from yolo_ped.cli.arguments import bounded
-from yolo_ped.errors import InputError
+from yolo_ped.cli.arguments import bounded, require_torch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if find_spec("torch") is None:
-        raise InputError("training needs torch, which is not installed")
+    require_torch()
     from yolo_ped.training.loop import Recipe, train
 
     given = {key: value for key, value in vars(args).items() if key != "command"}

@@ -10,12 +10,13 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from yolo_ped.network.graph import Graph
-from yolo_ped.network.layers import IMAGE, LEAKY_SLOPE, Conv, Head, Layer, MaxPool, Reorg, Route, Shortcut, Upsample
+from yolo_ped.network.layers import IMAGE, LEAKY_SLOPE, Conv, Layer, MaxPool, Reorg, Route, Shortcut, Upsample
 from yolo_ped.network.model import Model
 from yolo_ped.network.weights import folded
 
-# `int8` has unsigned activations with zero points, which CPUs run best. TensorRT takes only `int8-symmetric`.
-PRECISIONS = ("fp32", "fp16", "int8", "int8-symmetric")
+# Runtimes recognise different INT8 patterns. ONNX Runtime stays in integers only if every node's output is rounded.
+# OpenVINO would do all that rounding, where it can fuse a whole layer. TensorRT also needs zero points of 0.
+PRECISIONS = ("fp32", "fp16", "int8-onnxruntime", "int8-openvino", "int8-tensorrt")
 
 
 def shared_ranges(graph: Graph, ranges: dict[int, tuple[float, float]]) -> dict[int, tuple[float, float]]:
@@ -42,6 +43,8 @@ class _Builder:
         self.model, self.width, self.height, self.precision = model, width, height, precision
         self.real = np.float16 if precision == "fp16" else np.float32
         self.ranges = shared_ranges(model.graph, model.facts.ranges) if precision.startswith("int8") else {}
+        first = model.graph.layers[0]
+        self.reads_bgr = isinstance(first, Conv) and first.groups == 1  # then its kernel is flipped, not the image
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -56,43 +59,47 @@ class _Builder:
         self.nodes.append(helper.make_node(kind, names, [name], name, **attributes))
         return name
 
-    def step(self, index: int) -> tuple[np.float32, np.integer]:
-        """The scale and zero point of a layer's output."""
-        low, high = self.ranges[index]
-        if self.precision == "int8-symmetric":
+    def step(self, low: float, high: float) -> tuple[np.float32, np.integer]:
+        """The scale and zero point for a range."""
+        if self.precision == "int8-tensorrt":
             return np.float32(max(-low, high) / 127), np.int8(0)
         return np.float32((high - low) / 255), np.uint8(round(-low / (high - low) * 255))
 
-    def rounded(self, x: str, index: int) -> str:
-        if not self.ranges:
+    def rounded(self, x: str, bounds: tuple[float, float] | None) -> str:
+        if bounds is None:
             return x
-        return self.op("DequantizeLinear", self.op("QuantizeLinear", x, *self.step(index)), *self.step(index))
+        return self.op("DequantizeLinear", self.op("QuantizeLinear", x, *self.step(*bounds)), *self.step(*bounds))
 
     def image(self) -> str:
-        if self.precision == "int8":
-            planes = self.op("Transpose", "bgr", perm=[0, 3, 1, 2])
-            return self.op("DequantizeLinear", planes, np.float32(1 / 255), np.uint8(0))
+        """OpenVINO reduces these nodes to nothing. Given a bare DequantizeLinear, it runs the first layer in floats."""
         real = self.op("Cast", "bgr", to=helper.np_dtype_to_tensor_dtype(np.dtype(self.real)))
-        return self.rounded(self.op("Mul", self.op("Transpose", real, perm=[0, 3, 1, 2]), self.real(1 / 255)), IMAGE)
+        planes = self.op("Mul", self.op("Transpose", real, perm=[0, 3, 1, 2]), self.real(1 / 255))
+        return self.rounded(
+            planes if self.reads_bgr else self.op("Gather", planes, [2, 1, 0], axis=1), self.ranges.get(IMAGE)
+        )
 
     def conv(self, index: int, conv: Conv, x: str) -> str:
         kernel, bias = folded(self.model.weights, index)
-        if conv.inputs == (IMAGE,):
-            kernel = kernel[:, ::-1]  # Darknet's kernels are for RGB
+        if conv.inputs == (IMAGE,) and self.reads_bgr:
+            kernel = kernel[:, ::-1]
         operands: tuple[Any, Any] = kernel.astype(self.real, copy=False), bias.astype(self.real)
         if self.ranges:
-            input_step = self.step(conv.inputs[0])[0]
+            input_step = self.step(*self.ranges[conv.inputs[0]])[0]
             # The second term keeps the bias of a dead channel within 32 bits.
             steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / 127, (np.abs(bias) + 1e-6) / input_step / 2**24)
             whole = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
             kernel_in = self.op("DequantizeLinear", whole, steps, np.zeros(len(steps), np.int8), axis=0)
-            if self.precision == "int8":
+            if self.precision != "int8-tensorrt":
                 steps = steps * input_step
                 operands = kernel_in, self.op("DequantizeLinear", np.rint(bias / steps).astype(np.int32), steps, axis=0)
             else:
                 operands = kernel_in, bias
         window = {"kernel_shape": [conv.size] * 2, "strides": [conv.step] * 2, "pads": [conv.size // 2] * 4}
-        return self.activate(self.op("Conv", x, *operands, group=conv.groups, **window), conv.activation)
+        x = self.op("Conv", x, *operands, group=conv.groups, **window)
+        if self.precision == "int8-onnxruntime" and conv.activation == "leaky":
+            low, high = self.ranges[index]
+            x = self.rounded(x, (min(max(low, self.model.facts.ranges[index][0]), 0) / LEAKY_SLOPE, high))
+        return self.activate(x, conv.activation)
 
     def activate(self, x: str, activation: str) -> str:
         match activation:
@@ -133,7 +140,7 @@ class _Builder:
             case Reorg(step=step):
                 planes = self.op("Reshape", x, [-1, height * step, step, width * step, step])
                 return self.op("Reshape", self.op("Transpose", planes, perm=[2, 4, 0, 1, 3]), [1, -1, height, width])
-        return self.op("Cast", x, to=TensorProto.FLOAT) if self.precision == "fp16" else self.op("Identity", x)
+        return x
 
 
 def to_onnx(model: Model, heads: tuple[int, ...], width: int, height: int, precision: str = "fp32") -> bytes:
@@ -143,11 +150,11 @@ def to_onnx(model: Model, heads: tuple[int, ...], width: int, height: int, preci
     for index, layer in graph.layers.items():
         inputs = [names[source] for source in layer.inputs]
         name = builder.layer(index, layer, inputs)
-        exact = name in inputs or index in logits or isinstance(layer, Head)
-        names[index] = name if exact else builder.rounded(name, index)
+        rounds = isinstance(layer, Conv | Shortcut) or (precision == "int8-onnxruntime" and name not in inputs)
+        names[index] = builder.rounded(name, builder.ranges.get(index)) if rounds and index not in logits else name
     outputs = []
     for number, index, head in zip(heads, graph.outputs, graph.heads, strict=True):
-        next(node for node in builder.nodes if node.name == names[index]).output[0] = f"head{number}"
+        builder.nodes.append(helper.make_node("Cast", [names[index]], [f"head{number}"], to=TensorProto.FLOAT))
         shape = [1, head.channels, height // head.stride, width // head.stride]
         outputs.append(helper.make_tensor_value_info(f"head{number}", TensorProto.FLOAT, shape))
     image = helper.make_tensor_value_info("bgr", TensorProto.UINT8, [1, height, width, 3])

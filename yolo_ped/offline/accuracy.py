@@ -9,6 +9,8 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from yolo_ped.errors import InputError
+from yolo_ped.network.facts import PERSON_NAMES
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector
@@ -105,6 +107,15 @@ def measure(photos: Sequence[Photo], found: Sequence[Detections], class_id: int,
         table[:, 2],
         worst_first,
     )
+
+
+def class_in(labels: LabelSet, name: str) -> int:
+    """The labels' class for a model's class. `person` and `pedestrian` are one."""
+    alike = PERSON_NAMES if name.lower() in PERSON_NAMES else (name.lower(),)
+    for index, own in enumerate(labels.names):
+        if own.lower() in alike and any((~photo.crowd & (photo.class_id == index)).any() for photo in labels.photos):
+            return index
+    raise InputError(f"{labels.source}: has no box of class {name!r}; its classes are {', '.join(labels.names)}")
 
 
 def by_size(photos: Sequence[Photo], stride: int) -> list[Photo]:

@@ -1,39 +1,74 @@
 """Which heads run on a frame, where, and at what scale."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from yolo_ped.errors import InputError
 from yolo_ped.network.facts import Facts
 from yolo_ped.options import option
-from yolo_ped.perception.plan import Pass, Plan, View
+from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Box, Layout, cost_px, heads_for
+from yolo_ped.perception.plan import MAX_WIDTH, Pass, Plan, View, make_pass, whole_frame
 
 POLICIES = ("guarded", "all", "paper")
-PAPER_RANGES_M = ((0.0, 5.5), (4.5, 31.5), (29.0, np.inf))
+PAPER_RANGES_M = ((0.0, 5.5), (4.5, 31.5), (29.0, math.inf))
+SENSOR_AHEAD_M = 3.0  # how far ahead of the camera a range sensor may sit
+HOLD_FRAMES = (
+    3  # a head runs this long after it was last wanted, so that a reading on a border does not make it flicker
+)
 
 
 @dataclass(frozen=True)
 class PolicySettings:
     policy: str = option("guarded", "Which heads run. `paper` can be blind to people.", choices=POLICIES, live=True)
     max_width: int = option(
-        1280, "Wider images are scaled down to this. Raising it sees farther and costs time.", limits=(64, 8192)
+        MAX_WIDTH, "Wider images are scaled down to this. Raising it sees farther and costs time.", limits=(64, 8192)
     )
 
 
-class Policy:
-    def __init__(self, settings: PolicySettings, facts: Facts, view: View) -> None:
-        self._settings, self._facts, self._view = settings, facts, view
+def heights_at(range_m: float, focal_px: float) -> tuple[float, float]:
+    """The image heights of a child and of a tall adult at this range reading."""
+    return focal_px * SHORTEST_M / (range_m + SENSOR_AHEAD_M), focal_px * TALLEST_M / max(range_m, 0.01)
 
-    def _whole(self, heads: tuple[int, ...]) -> Pass:
-        scale = min(1.0, self._settings.max_width / self._view.width)
-        bands = np.array([self._facts.bands_px[head] for head in heads]) / scale
-        top = np.inf if 0 in heads else bands.max()
-        return Pass((0, 0, self._view.width, self._view.height), scale, heads, (bands.min(), top))
+
+def _outside(boxes: list[Box], passes: list[Pass]) -> list[Box]:
+    regions = [one.region for one in passes]
+    return [
+        b for b in boxes if not any(r[0] <= b[0] and r[1] <= b[1] and b[2] <= r[2] and b[3] <= r[3] for r in regions)
+    ]
+
+
+class Policy:
+    """`guarded` promises this, whatever the range sensor says. Within any three frames, every place where a person can
+    stand is searched at every distance, by a head and at a scale that suit it. Every track is searched on every frame.
+    """
+
+    def __init__(self, settings: PolicySettings, facts: Facts, view: View) -> None:
+        self._name, self._facts, self._view = settings.policy, facts, view
+        self._whole = whole = whole_frame(facts, view.width, view.height, settings.max_width)
+        heads = whole.heads
+        if self._name == "paper" and len(heads) != len(PAPER_RANGES_M):
+            raise InputError(f"policy paper: its table is for three heads, and this model has {len(heads)}")
+        self._runs = {
+            (first, last): make_pass(facts, whole.region, whole.scale, heads[first : last + 1])
+            for first in heads
+            for last in heads[first:]
+        }
+        self._layout = None
+        if self._name == "guarded" and view.horizon_px is not None:
+            layout = Layout(facts, view, whole)
+            if sum(map(cost_px, [layout.overview, layout.tiles[0], *layout.outskirts[:1]])) < 0.8 * cost_px(whole):
+                self._layout = layout
+        self._frame = -1
+        self._wanted_until = [-1] * len(heads)
 
     @property
     def repertoire(self) -> tuple[Pass, ...]:
         """A pass of every shape that `plan` can ask for, for the detector to warm."""
-        return tuple({one for r in (None, 1.0, 5.0, 10.0, 30.0, 40.0) for one in self.plan(r, np.empty((0, 4))).passes})
+        if layout := self._layout:
+            return self._whole, layout.overview, layout.far_overview, layout.tiles[0], *layout.windows([(0, 0, 1, 1)])
+        return (self._whole,) if self._name == "all" else tuple(self._runs.values())
 
     def plan(self, range_m: float | None, tracks_xyxy: np.ndarray, *, sweep: bool = False) -> Plan:
         """Plan the next frame.
@@ -41,7 +76,53 @@ class Policy:
         `range_m` is None when stale or invalid, and infinite when nothing is in reach. `tracks_xyxy` is where the live
         tracks are expected. `sweep` asks for everything to be searched on this frame.
         """
-        heads = tuple(range(len(self._facts.bands_px)))
-        if self._settings.policy == "paper" and range_m is not None:
-            heads = tuple(h for h in heads if PAPER_RANGES_M[h][0] <= max(range_m, 0) <= PAPER_RANGES_M[h][1])
-        return Plan((self._whole(heads),))
+        self._frame += 1
+        if self._name == "guarded":
+            tracks = [tuple(box) for box in tracks_xyxy.tolist()]
+            if self._layout:
+                return Plan(tuple(self._by_region(self._layout, range_m, tracks, sweep or range_m is None)))
+            if range_m is not None and not sweep:
+                return Plan((self._by_head(range_m, tracks),))
+        elif self._name == "paper" and range_m is not None:
+            heads = [head for head, (near, far) in enumerate(PAPER_RANGES_M) if near <= max(range_m, 0) <= far]
+            return Plan((self._runs[heads[0], heads[-1]],))
+        return Plan((self._whole,))
+
+    def _held(self, wanted: list[int]) -> list[int]:
+        """These heads, those wanted lately, and on the sweep's frame all."""
+        for head in wanted:
+            self._wanted_until[head] = self._frame + HOLD_FRAMES
+        due = self._frame % SWEEP_FRAMES == 0
+        return [head for head, until in enumerate(self._wanted_until) if due or until >= self._frame]
+
+    def _by_head(self, range_m: float, tracks: list[Box]) -> Pass:
+        # A 4 m sonar that sees nothing says nothing about 20 m.
+        heights = [(0.0, math.inf) if range_m == math.inf else heights_at(range_m, self._view.focal_px)]
+        heights += [(0.9 * (bottom - top), 1.1 * (bottom - top)) for _, top, _, bottom in tracks]
+        scale = self._whole.scale
+        heads = self._held(
+            [head for low, high in heights for head in heads_for(self._facts, low * scale, high * scale)]
+        )
+        return self._runs[heads[0], heads[-1]]
+
+    def _by_region(self, layout: Layout, range_m: float | None, tracks: list[Box], sweep: bool) -> list[Pass]:
+        tallest = max((bottom - top for _, top, _, bottom in tracks), default=0)
+        small = [layout.padded(box) for box in tracks if box[3] - box[1] < layout.split_px]
+        if range_m is not None and range_m < math.inf:
+            adult_px = heights_at(range_m, self._view.focal_px)[1]
+            tallest = max(tallest, adult_px)
+            if self._whole.heights_px[0] <= adult_px < layout.split_px:
+                small.append(layout.padded(layout.ahead(adult_px)))
+        near = 0 in self._held([0] if tallest >= layout.near_px else []) or sweep
+
+        always = [layout.outskirts[self._frame % len(layout.outskirts)]] if layout.outskirts else []
+        turn = [layout.tiles[self._frame % len(layout.tiles)]]
+        options = [[self._whole]]
+        for tiles in [layout.tiles] if sweep else [turn, layout.tiles]:
+            rest = _outside(small, tiles + always)
+            windows = layout.windows(rest)
+            if not _outside(rest, windows):  # else a box is too wide for a window
+                options.append([layout.overview if near else layout.far_overview, *tiles, *always, *windows])
+            if not windows:
+                break
+        return min(options, key=lambda passes: sum(map(cost_px, passes)))

@@ -34,20 +34,21 @@ class OnnxRuntime:
         options.log_severity_level = 3
         # Each graph has a thread pool. One that went on spinning would starve the next pass.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        precision = self._precision
+        options.add_session_config_entry("session.x64quantprecision", "1")  # else INT8 sums overflow without VNNI
+        precision = self._precision.replace("int8", "int8-onnxruntime")
         providers: list[tuple[str, dict]] = [(PROVIDERS[self._device], {})]
         if self._device != "cpu":
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
             providers = [(PROVIDERS["cuda"], {"arena_extend_strategy": "kSameAsRequested"})]
         if self._device == "tensorrt":
             tensorrt = {
-                "trt_fp16_enable": precision != "fp32",
-                "trt_int8_enable": precision == "int8",
+                "trt_fp16_enable": self._precision != "fp32",
+                "trt_int8_enable": self._precision == "int8",
                 "trt_engine_cache_enable": True,
                 "trt_engine_cache_path": str(folder),
             }
             providers.insert(0, (PROVIDERS["tensorrt"], tensorrt))
-            precision = "int8-symmetric" if precision == "int8" else "fp32"  # TensorRT lowers to FP16 by itself
+            precision = "int8-tensorrt" if self._precision == "int8" else "fp32"  # it lowers to FP16 by itself
         session = onnxruntime.InferenceSession(to_onnx(self._model, *shape, precision), options, providers)
         session.disable_fallback()
         if session.get_providers()[0] != PROVIDERS[self._device]:

@@ -37,7 +37,7 @@ class OpenVinoRuntime:
         else:
             from yolo_ped.network.to_onnx import to_onnx
 
-            graph = to_onnx(self._model, *shape, "int8" if self._precision == "int8" else "fp32")
+            graph = to_onnx(self._model, *shape, "int8-openvino" if self._precision == "int8" else "fp32")
             compiled = self._core.compile_model(self._core.read_model(graph), "CPU", self._config)
             blob.write_bytes(compiled.export_model().getvalue())
         request = compiled.create_infer_request()

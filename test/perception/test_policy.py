@@ -1,0 +1,92 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from yolo_ped.errors import InputError
+from yolo_ped.network.facts import Facts
+from yolo_ped.perception.detector import shape_of
+from yolo_ped.perception.layout import cost_px
+from yolo_ped.perception.plan import View
+from yolo_ped.perception.policy import Policy, PolicySettings
+
+THREE = Facts(("person",), ((90, 420), (38, 200), (20, 90)), 0.3)
+TWO = Facts(("person",), ((60, 300), (24, 120)), 0.3)
+ONE = Facts(("person",), ((40, 400),), 0.3)
+KITTI = View(1242, 375, 721.5, (172.9, 172.9), 1.65)
+NO_TRACKS = np.empty((0, 4))
+
+readings = st.one_of(st.none(), st.just(math.inf), st.floats(0, 150))
+
+
+@st.composite
+def views(draw):
+    width, height = draw(st.sampled_from([(1242, 375), (1280, 720), (641, 479), (720, 1280), (3840, 2160), (96, 64)]))
+    focal_px = width * draw(st.floats(0.35, 1.5))
+    if draw(st.integers(0, 3)) == 0:
+        return View(width, height, focal_px)
+    row = height * draw(st.floats(-0.1, 1.0))
+    return View(width, height, focal_px, (row, row + draw(st.floats(0, 30))), draw(st.floats(0.2, 3.0)))
+
+
+def standing_people(view, least_px, rng, count=3000):
+    """Boxes of children and adults at every distance, on ground up to 4 degrees off the mount."""
+    height = least_px * (view.height / least_px) ** rng.random(count)
+    horizon = rng.uniform(*(view.horizon_px or (0, view.height)), count)
+    slope = view.focal_px * np.tan(np.radians(rng.uniform(-4, 4, count)))
+    feet = horizon + slope + height * (view.camera_height_m or 1) / rng.uniform(1.0, 2.0, count)
+    x, half = rng.uniform(0, view.width, count), height * rng.uniform(0.15, 0.3, count)
+    xyxy = np.column_stack([x - half, feet - height, x + half, feet])
+    return xyxy[(xyxy[:, :2] >= 0).all(axis=1) & (xyxy[:, 2:] <= (view.width, view.height)).all(axis=1)]
+
+
+@settings(max_examples=200)
+@given(views(), st.sampled_from([THREE, TWO, ONE]), st.lists(readings, min_size=8, max_size=8), st.integers(0, 999))
+def test_guarded_keeps_its_promise_whatever_the_range_says(view, facts, ranges, seed):
+    rng, policy = np.random.default_rng(seed), Policy(PolicySettings(), facts, view)
+    least_px = 1.001 * min(low for low, _ in facts.bands_px) * max(1, view.width / 1280)
+    people = standing_people(view, least_px, rng)
+    warmed = {shape_of(one, facts.stride) for one in policy.repertoire}
+    searched = []
+    for range_m in ranges:
+        tracks = people[rng.permutation(len(people))[: rng.choice([0, 1, 2, 12])]].copy()
+        tracks[:, 1::2] -= (rng.random(len(tracks)) * tracks[:, 1])[:, None]  # a track may be anywhere
+        plan = policy.plan(range_m, tracks)
+        assert plan.covers(tracks).all()
+        assert {shape_of(one, facts.stride) for one in plan.passes} <= warmed
+        searched.append(plan.covers(people))
+        assert range_m is not None or searched[-1].all()
+        assert len(searched) < 3 or np.any(searched[-3:], axis=0).all()
+
+
+@pytest.mark.parametrize(("view", "frames"), [(KITTI, 32), (View(1280, 720, 640, (360, 360), 1.3), 72)])
+def test_small_people_far_from_the_horizon_are_searched_in_bounded_time(view, frames):
+    rng, policy = np.random.default_rng(0), Policy(PolicySettings(), THREE, view)
+    corners = rng.uniform(0, (view.width - 20, view.height - 40), (3000, 2))
+    people = np.hstack([corners, corners + np.array([20, 40])])
+    assert np.any([policy.plan(2.0, NO_TRACKS).covers(people) for _ in range(frames)], axis=0).all()
+
+
+def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more():
+    policy = Policy(PolicySettings(), THREE, KITTI)
+    whole = cost_px(Policy(PolicySettings("all"), THREE, KITTI).plan(None, NO_TRACKS).passes[0])
+    assert max(sum(map(cost_px, policy.plan(20.0, NO_TRACKS).passes)) for _ in range(6)) < 0.6 * whole
+    crowd = np.array([[x, y, x + 12, y + 30] for x in range(0, 1200, 90) for y in (10, 170, 330)], float)
+    assert sum(map(cost_px, policy.plan(20.0, crowd).passes)) <= whole
+
+
+@pytest.mark.parametrize("view", [KITTI, View(1242, 375, 721.5)])
+def test_the_coarse_head_follows_the_range_and_lingers(view):
+    policy = Policy(PolicySettings(), THREE, view)
+    runs = [0 in policy.plan(range_m, NO_TRACKS).heads for range_m in [45, 45, 45, 45, 2, 45, 45, 45, 45, 45, 45]]
+    assert runs == [True, False, False, True, True, True, True, True, False, True, False]
+
+
+def test_paper_follows_its_table():
+    policy = Policy(PolicySettings("paper"), THREE, KITTI)
+    heads = [policy.plan(range_m, NO_TRACKS).heads for range_m in (0, 3, 5, 15, 30, 40, math.inf, None)]
+    assert heads == [(0,), (0,), (0, 1), (1,), (1, 2), (2,), (2,), (0, 1, 2)]
+    with pytest.raises(InputError, match="three heads"):
+        Policy(PolicySettings("paper"), TWO, KITTI)

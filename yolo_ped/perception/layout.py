@@ -1,0 +1,131 @@
+"""The few pass shapes that `guarded` uses for one camera and one model, and where they go.
+
+Large people need few pixels, so a scaled-down overview finds them. Small people stand in a strip at the horizon, which
+is searched at full resolution, a tile a frame. One small window looks at tracks, at the beam, and round the rest.
+"""
+
+import math
+from dataclasses import replace
+
+from yolo_ped.network.facts import Facts
+from yolo_ped.perception.plan import Pass, View, make_pass
+
+SWEEP_FRAMES = 3
+SHORTEST_M, TALLEST_M = 1.0, 2.0
+SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
+OVERVIEW_SCALE = 0.4
+TRUST = 1.6  # the overview answers for people this many times the least height that the model finds
+WIDEST = 0.6  # a walking person's width, as a share of their height
+PASS_COST_PX = 10_000  # the time of a pass that does not depend on its size, in input pixels
+
+Box = tuple[float, float, float, float]
+
+
+def heads_for(facts: Facts, shortest_px: float, tallest_px: float) -> tuple[int, ...]:
+    """The heads whose bands meet these heights, in network pixels, or else the nearest one."""
+    gaps = [max(low - tallest_px, shortest_px - high, 0) for low, high in facts.bands_px]
+    least = min(gaps)
+    return tuple(head for head, gap in enumerate(gaps) if gap == least)
+
+
+def cost_px(one: Pass) -> float:
+    left, top, right, bottom = one.region
+    return (right - left) * (bottom - top) * one.scale**2 + PASS_COST_PX
+
+
+def _starts(first: int, last: int, size: int, overlap: float, count: int = 0) -> list[int]:
+    """Where to begin evenly spaced spans of `size` that cover first to last with at least this overlap."""
+    if last - first <= size:
+        return [first]
+    count = count or math.ceil((last - first - overlap) / (size - overlap))
+    return [first + round(n * (last - first - size) / (count - 1)) for n in range(count)]
+
+
+class Layout:
+    def __init__(self, facts: Facts, view: View, whole: Pass) -> None:
+        assert view.horizon_px is not None and view.camera_height_m is not None
+        self._facts, self._view, self._scale = facts, view, whole.scale
+        self._horizon_px, self._camera_height_m = view.horizon_px, view.camera_height_m
+
+        # The overview grows until it fills its padded input one way.
+        sides = view.width, view.height
+        scale = min(self._span(side * OVERVIEW_SCALE) * whole.scale / side for side in sides)
+        least_px = min(low for low, _ in facts.bands_px)
+        self.split_px = TRUST * least_px / scale  # shorter people are the fine passes' job
+        self.overview = self._overview(scale, whole.heads)
+        self.far_overview = self._overview(scale, whole.heads[1:] or whole.heads)
+        self.near_px = min(facts.bands_px[0][0] / scale, self.far_overview.heights_px[1])  # head 0 is wanted from here
+
+        self._fine_heads = heads_for(facts, 0, self.split_px * whole.scale)
+        margin = view.focal_px * math.tan(SLOPE_RAD)
+        above, below = max(1 - view.camera_height_m / TALLEST_M, 0), view.camera_height_m / SHORTEST_M
+        top, bottom = (
+            view.horizon_px[0] - margin - above * self.split_px,
+            view.horizon_px[1] + margin + below * self.split_px,
+        )
+        top, bottom = min(max(top, 0), view.height), min(max(bottom, 0), view.height)
+        overlap = WIDEST * self.split_px + 4
+        width = min(self._span((view.width + (SWEEP_FRAMES - 1) * overlap) / SWEEP_FRAMES), view.width)
+        height = min(self._span(max(bottom - top + 2, 1.5 * self.split_px)), view.height)
+        lefts = _starts(0, view.width, width, overlap, SWEEP_FRAMES)
+        self.tiles = [self._fine(left + width / 2, (top + bottom) / 2, width, height) for left in lefts]
+
+        self._window = (
+            min(self._span(2.2 * self.split_px), view.width),
+            min(self._span(1.6 * self.split_px), view.height),
+        )
+        self.outskirts = self._outskirts(least_px / scale)
+
+    def _span(self, source_px: float) -> int:
+        """The source pixels that fill the smallest input side with room for these."""
+        stride = self._facts.stride
+        return int(math.ceil(source_px * self._scale / stride) * stride / self._scale)
+
+    def _overview(self, scale: float, heads: tuple[int, ...]) -> Pass:
+        one = make_pass(self._facts, (0, 0, self._view.width, self._view.height), scale, heads)
+        return replace(one, heights_px=(self.split_px, one.heights_px[1]))
+
+    def _fine(self, x: float, y: float, width: int, height: int) -> Pass:
+        """A full-resolution pass, as nearly centred on x, y as the image allows."""
+        left = min(max(round(x - width / 2), 0), self._view.width - width)
+        top = min(max(round(y - height / 2), 0), self._view.height - height)
+        return make_pass(self._facts, (left, top, left + width, top + height), self._scale, self._fine_heads)
+
+    def _outskirts(self, unseen_px: float) -> list[Pass]:
+        """Windows over what the strip leaves, overlapping by the size of a person too small for the overview to see."""
+        (width, height), (_, top, _, bottom) = self._window, self.tiles[0].region
+        spans = [(0, top + round(unseen_px))] * (top > 0)
+        spans += [(bottom - round(unseen_px), self._view.height)] * (bottom < self._view.height)
+        return [
+            self._fine(left + width / 2, row + height / 2, width, height)
+            for first, last in spans
+            for row in _starts(first, last, height, unseen_px)
+            for left in _starts(0, self._view.width, width, WIDEST * unseen_px)
+        ]
+
+    def ahead(self, height_px: float) -> Box:
+        """The box of a person of this height in the middle of the view."""
+        feet = sum(self._horizon_px) / 2 + height_px * self._camera_height_m / TALLEST_M
+        return self._view.width / 2 - height_px, feet - height_px, self._view.width / 2 + height_px, feet
+
+    def padded(self, box: Box) -> Box:
+        """With room for a tracked person to have moved, as far as a window has any."""
+        left, top, right, bottom = box
+        room = 4 + 0.15 * (bottom - top)
+        x = max(min(room, (self._window[0] - right + left) / 2 - 1), 0)
+        y = max(min(room, (self._window[1] - bottom + top) / 2 - 1), 0)
+        return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
+
+    def windows(self, boxes: list[Box]) -> list[Pass]:
+        """Few windows that between them hold the boxes."""
+        width, height = self._window
+        groups: list[Box] = []
+        for box in sorted(boxes):
+            for index, group in enumerate(groups):
+                both = group[0], min(group[1], box[1]), max(group[2], box[2]), max(group[3], box[3])
+                if both[2] - both[0] < width - 1 and both[3] - both[1] < height - 1:
+                    groups[index] = both
+                    break
+            else:
+                groups.append(box)
+        return [self._fine((x + x2) / 2, (y + y2) / 2, width, height) for x, y, x2, y2 in groups]
