@@ -42,7 +42,7 @@ def nodes(context):
         "remappings": [(topic, given[name]) for name, topic in TOPICS.items() if given[name] != topic],
         "output": "screen",
     }
-    ending = [Shutdown(reason="the detector ended")] if "end_with_detector" in on else []
+    ending = [Shutdown(reason="the detector ended")] if "end_with_detector" in on else None
     started = [Node(executable="detector", on_exit=ending, **shared), Node(executable="watchdog", **shared)]
     if "gate" in on:
         started.append(Node(executable="gate", **shared))
