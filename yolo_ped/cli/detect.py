@@ -21,8 +21,7 @@ from yolo_ped.offline.video import write_video
 from yolo_ped.overlay import draw_boxes
 from yolo_ped.perception.classes import class_ids
 from yolo_ped.perception.detector import open_detector
-from yolo_ped.perception.plan import View
-from yolo_ped.perception.policy import Policy
+from yolo_ped.perception.plan import Plan, whole_frame
 from yolo_ped.results import Sighting
 from yolo_ped.settings import Settings
 
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")
     (cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging).setLogLevel(0)
     sources = find_sources(args.paths)
-    settings, settings_files = settings_and_files(args, "all")
+    settings, settings_files = settings_and_files(args, None)
     copies = {path: _copy_path(args.out, name) for path, name in sources.items() if args.out}
     check_outputs([args.jsonl, *copies.values()], [*sources, *settings_files])
     finder, failures, lines = _Finder(settings), 0, 0
@@ -98,7 +97,7 @@ class _Finder:
 
     def _find(self, bgr: np.ndarray) -> list[Sighting]:
         facts, (height, width) = self._detector.facts, bgr.shape[:2]
-        plan = Policy(self._settings.policy, facts, View(width, height, focal_px=width)).plan(None, np.empty((0, 4)))
+        plan = Plan((whole_frame(facts, width, height, self._settings.policy.max_width),))
         found = self._detector.run(bgr, plan, self._settings.min_score or facts.score_threshold)
         rows = zip(found.xyxy.tolist(), found.score.tolist(), found.class_id.tolist(), strict=True)
         return [Sighting(tuple(box), score, facts.names[kind]) for box, score, kind in rows if kind in self._reported]

@@ -1,4 +1,4 @@
-"""The settings that `detect` and `replay` take, which are the node's own."""
+"""The flags of the subcommands that take the node's own settings."""
 
 import argparse
 from pathlib import Path

@@ -58,8 +58,6 @@ class BagLabels:
         if len(self._photos) < len(labels.photos):
             raise InputError(f"{path}: two images have the same stamp_ns")
         self._stamps = sorted(self._photos)
-        for photo in labels.photos:
-            self._truth(photo, photo.width, photo.height)  # a bad value is named before the replay
 
     def __len__(self) -> int:
         return len(self._stamps)
@@ -85,17 +83,8 @@ class BagLabels:
         for row in np.flatnonzero(rows & ~photo.crowd):
             box = photo.annotations[row]
             track_id = None if box.get("track_id") is None else str(box["track_id"])
-            people.append(Person(tuple(boxes[row]), self._distance(box), track_id))
+            people.append(Person(tuple(boxes[row]), box.get("distance_m"), track_id))
         return Truth(people, [tuple(box) for box in boxes[rows & photo.crowd]])
-
-    def _distance(self, box: dict[str, Any]) -> float | None:
-        value = box.get("distance_m")
-        try:
-            return None if value in (None, "") else float(value)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"{self._path}: annotation {box.get('id', '')}: distance_m {value!r} is no number"
-            ) from None
 
 
 def match(people: Sequence[Person], sightings: Sequence[Sighting]) -> dict[int, int]:
