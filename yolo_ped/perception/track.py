@@ -26,9 +26,9 @@ ACROSS_SIGMA, ALONG_SIGMA, UNKNOWN_SPEED_SIGMA = 1.0, 2.0, 6.0
 # In (heights a second)^2 a second. Stepping off a kerb must show at once; distance is too noisy to follow so closely.
 ACROSS_NOISE, ALONG_NOISE, UNKNOWN_MOTION_NOISE = 0.15, 0.06, 1.0
 TILT_NOISE = math.radians(0.2) ** 2  # a second
-EDGE_SIGMA_PX, EDGE_SIGMA_OF_HEIGHT = 0.7, 0.018
+EDGE_SIGMA_PX, EDGE_SIGMA_OF_HEIGHT = 1.1, 0.025
 # A detector repeats its errors, so frames closer than this are not separate evidence.
-BEARING_MEMORY_S, SIZE_MEMORY_S = 0.1, 0.3
+EDGE_MEMORY_S = 0.3
 WOBBLE_SIGMA = math.radians(0.4)  # of pitch, on the springs
 USUAL_ASPECT = 0.36
 WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 2.0
@@ -141,8 +141,8 @@ class Track:
         shrink_x, shrink_y = -c * size * size, -s * size * size
         cut = figure.head_cut or figure.feet_cut
         edge = _edge_sigma(size, figure, camera)
-        edge_var = edge**2 * max(1.0, min(SIZE_MEMORY_S / step_s, self.hits / 3))
-        bearing_var = edge**2 * max(1.0, BEARING_MEMORY_S / step_s) * (4 if figure.side_cut else 0.5)
+        edge_var = edge**2 * max(1.0, min(EDGE_MEMORY_S / step_s, self.hits / 3))
+        bearing_var = edge_var * (4 if figure.side_cut else 0.7)
         bearing_error = wrap(self.bearing_of(figure, size) - self.bearing_rad)
         rows: list[tuple[float, ...]] = [(-s * size, c * size, 0, 0, 0, 0, bearing_error, bearing_var)]
         doubt = 1.0

@@ -16,6 +16,7 @@ from yolo_ped.readings import Motion
 CONFIRMED_HITS = 3
 TENTATIVE_LIFE_S, CONFIRMED_LIFE_S = 0.25, 0.8  # of being searched for in vain
 UNSEEN_LIFE_S = 2.0  # out of view, which may be just below the camera
+LAPSED_COST = UNPROVEN_COST = 3.0
 GATE = 14.0  # chi-square over bearing, size and row
 
 
@@ -58,7 +59,7 @@ class Tracker:
     def update(self, boxes: list[Box], plan: Plan, period_s: float, camera: Camera) -> tuple[list[Person], list[Track]]:
         """Everyone tracked, seen on this frame or not; and the track of each box."""
         figures = [Figure.of(box, boxes, camera) for box in boxes]
-        matches = self._match(figures, camera)
+        matches = self._match(figures, period_s, camera)
         ego_known = self._motion is not None
         owners = []
         for index, figure in enumerate(figures):
@@ -89,7 +90,7 @@ class Tracker:
                 self._ranger.remember(track)
         self._tracks = kept
 
-    def _match(self, figures: list[Figure], camera: Camera) -> dict[int, Track]:
+    def _match(self, figures: list[Figure], period_s: float, camera: Camera) -> dict[int, Track]:
         if not figures or not self._tracks:
             return {}
         # Bearings from the camera's axis, in order, so that each track looks only at the boxes near it.
@@ -100,14 +101,15 @@ class Tracker:
             edge_sigma = 0.06 * track.size + 2 / camera.lens.fy
             sigma = math.hypot(track.bearing_sigma, edge_sigma)
             reach_rad = sigma * GATE**0.5
-            # A vague or unproven track does not take a box from an established one.
-            handicap = min(2 * math.log(sigma / edge_sigma) + 3 * (track.hits < CONFIRMED_HITS), GATE)
+            # A vague, lapsed or unproven track does not take a box from an established one.
+            handicap = 2 * math.log(sigma / edge_sigma) + LAPSED_COST * (track.unseen_s > 1.5 * period_s)
+            handicap += UNPROVEN_COST * (track.hits < CONFIRMED_HITS)
             for seen_rad, j in order[
                 bisect(order, (bearing_rad - reach_rad,)) : bisect(order, (bearing_rad + reach_rad,))
             ]:
                 misfit = ((seen_rad - bearing_rad) / sigma) ** 2 + _misfit(track, figures[j], 1 / camera.lens.fy)
                 if misfit < GATE:
-                    costs[i, j] = misfit + handicap - 2 * GATE
+                    costs[i, j] = min(misfit + handicap - GATE, (misfit - GATE) / 100)
         rows, columns = linear_sum_assignment(costs)
         return {j: self._tracks[i] for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if costs[i, j] < 0}
 

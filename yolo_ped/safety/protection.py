@@ -3,6 +3,7 @@
 import math
 
 from yolo_ped.perception.camera import Camera, wrap
+from yolo_ped.perception.layout import SWEEP_FRAMES
 from yolo_ped.perception.tracker import CONFIRMED_HITS
 from yolo_ped.safety.decision import FRAMES_RUNNING
 from yolo_ped.safety.rule import TRUSTED_DECEL, RuleSettings
@@ -10,12 +11,11 @@ from yolo_ped.safety.vehicle import VehicleSettings
 
 ADULT_M, CHILD_M = 1.7, 1.15
 WALKING_MPS = 5 / 3.6
-SWEEP_FRAMES = 2  # that may pass before a place is searched
 
 
 def describe(camera: Camera, smallest_px: float, period_s: float, vehicle: VehicleSettings, rule: RuleSettings) -> str:
     sign = 1 if math.cos(camera.heading_rad) >= 0 else -1
-    delay_s = rule.latency_s + vehicle.lag_s + (SWEEP_FRAMES + CONFIRMED_HITS + FRAMES_RUNNING - 1) * period_s
+    delay_s = rule.latency_s + vehicle.lag_s + (SWEEP_FRAMES + CONFIRMED_HITS + FRAMES_RUNNING - 2) * period_s
     decel_mps2 = TRUSTED_DECEL * vehicle.decel_mps2
 
     def limit(height_m: float) -> str:
