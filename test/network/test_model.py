@@ -43,7 +43,7 @@ def test_weights_that_do_not_fit_give_both_sizes(tmp_path, size):
     cfg = write_darknet(tmp_path)
     whole = (tmp_path / "m.weights").read_bytes()
     (tmp_path / "m.weights").write_bytes(whole.ljust(size)[:size])
-    with pytest.raises(InputError, match=rf"m.weights: holds {size:,} bytes, but its cfg needs 100,77[26]"):
+    with pytest.raises(InputError, match=rf"m.weights: holds {size:,} bytes, but its cfg needs 100,772"):
         load_model(cfg)
 
 
@@ -75,8 +75,8 @@ def test_class_names_come_from_the_names_file_that_fits(tmp_path):
     cfg = write_darknet(tmp_path, random_model(with_classes(TWO_HEADS, 2)))
     assert load_model(cfg).facts.names == ("class 0", "class 1")
     (tmp_path / "three.names").write_text("a\nb\nc\n")
-    (tmp_path / "obj.names").write_bytes("\ufeffdog \r\nпешеход\r\n\r\n".encode())
-    assert load_model(cfg).facts.names == ("dog", "пешеход")
+    (tmp_path / "obj.names").write_bytes("\ufeffdog \r\n行人\r\n\r\n".encode())
+    assert load_model(cfg).facts.names == ("dog", "行人")
     (tmp_path / "other.names").write_text("a\nb\n")
     with pytest.raises(InputError, match=r"copy its own to m\.names"):
         load_model(cfg)

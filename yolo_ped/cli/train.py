@@ -18,6 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--minutes", type=bounded(float, 0.01), help="stop after this much training time (default: 60, without --steps)"
     )
+    add(
+        "--clock",
+        choices=("wall", "cpu"),
+        help="what --minutes counts; `cpu` is fair on a shared machine (default: wall)",
+    )
     add("--batch", type=bounded(int, 2, 4096), help="crops a step, for each process (default: 32)")
     add("--crop", type=bounded(int, 64, 2048), help="a crop's side in pixels (default: 256)")
     add("--rate", type=bounded(float, 1e-4, 100), help="a factor on the learning rates (default: 1)")

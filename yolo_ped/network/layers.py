@@ -35,7 +35,7 @@ class MaxPool(Layer):
 
     @property
     def padding(self) -> tuple[int, int]:
-        """Cells before and after. Darknet pads by size - 1, with the odd cell after; a tiling window never reaches it."""
+        """Cells before and after. Darknet pads by size - 1, the odd cell after; a tiling window never reaches it."""
         before = (self.size - 1) // 2
         return before, max(self.size - self.step - before, 0)
 
@@ -60,7 +60,7 @@ class Upsample(Layer):
 
 @dataclass(frozen=True)
 class Reorg(Layer):
-    """Darknet's passthrough. It is no space-to-depth: it reads its input as fewer, larger planes, and weights rely on that."""
+    """Darknet's passthrough. Not space-to-depth: it reads its input as fewer, larger planes; weights rely on that."""
 
     step: int
 

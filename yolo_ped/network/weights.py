@@ -26,7 +26,7 @@ def shapes(graph: Graph) -> dict[str, tuple[int, ...]]:
 
 def _read_darknet(path: Path, graph: Graph) -> Weights:
     with path.open("rb") as file:
-        major, minor = struct.unpack("<2i", file.read(8).ljust(8, b"\xff"))
+        major, minor = struct.unpack("<2i", file.read(8).ljust(8, b"\x01"))
     header = 20 if major * 10 + minor >= 2 else 16  # the count of images seen grew to 64 bits in version 0.2
     needed, size = header + 4 * graph.weight_count, path.stat().st_size
     if size != needed:

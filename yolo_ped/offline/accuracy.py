@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from tqdm import tqdm
 
 from yolo_ped.errors import InputError
 from yolo_ped.network.facts import PERSON_NAMES
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.detector import NetworkDetector
-from yolo_ped.perception.plan import Plan, whole_frame
+from yolo_ped.perception.detector import NetworkDetector, combine
+from yolo_ped.perception.plan import whole_frame
 
 MIN_SCORE = 0.005
 MIN_BOX_PX = 20  # shorter detections are left out
@@ -123,11 +124,21 @@ def by_size(photos: Sequence[Photo], stride: int) -> list[Photo]:
     return sorted(photos, key=lambda photo: (-(-photo.width // stride), -(-photo.height // stride)))
 
 
+def find_all(
+    detector: NetworkDetector, photos: Sequence[Photo], class_id: int | None = None
+) -> tuple[list[Photo], list[Detections]]:
+    """The photos in a new order, and their boxes from all heads, of one of the model's classes or of all."""
+    photos, found = by_size(photos, detector.facts.stride), []
+    for photo in tqdm(photos, unit="photo", leave=False, disable=None):
+        whole = whole_frame(detector.facts, photo.width, photo.height)
+        heads = detector.candidates(read_photo(photo), whole, MIN_SCORE)
+        wanted = heads if class_id is None else [head[head.class_id == class_id] for head in heads]
+        found.append(combine([(whole, wanted)], photo.width, photo.height))
+    return photos, found
+
+
 def mean_ap50(detector: NetworkDetector, labels: LabelSet) -> float:
-    """Over the labelled classes, which are the detector's own, with all heads."""
-    photos = by_size(labels.photos, detector.facts.stride)
-    found = [
-        detector.run(read_photo(p), Plan((whole_frame(detector.facts, p.width, p.height),)), MIN_SCORE) for p in photos
-    ]
+    """Over the labelled classes, which are the detector's own."""
+    photos, found = find_all(detector, labels.photos)
     scores = [measure(photos, [one[one.class_id == n] for one in found], n) for n in range(len(labels.names))]
     return float(np.mean([score.ap50 for score in scores if len(score.people)]))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from tqdm import tqdm
@@ -9,12 +10,13 @@ from tqdm import tqdm
 from yolo_ped.errors import InputError
 from yolo_ped.offline.accuracy import MIN_SCORE, Accuracy, by_size, class_in, measure
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
+from yolo_ped.offline.matching import BAND_EDGES_M, BANDS
 from yolo_ped.perception.detector import NetworkDetector, combine
 from yolo_ped.perception.layout import Layout, heads_for
 from yolo_ped.perception.plan import Plan, View, whole_frame
 from yolo_ped.perception.policy import heights_at
 
-BANDS_M = {"under 15 m": (0.0, 15.0), "to 31.5 m": (15.0, 31.5), "beyond": (31.5, math.inf)}
+BANDS_M = dict(zip(BANDS, pairwise((0.0, *BAND_EDGES_M, math.inf)), strict=False))
 SWEEP = "guarded sweep"
 
 

@@ -91,6 +91,10 @@ def _read_coco(path: Path) -> LabelSet:
                     raise InputError(f"{where} has the unknown {key} {box[key]!r}")
             if fault := _box_fault(box["bbox"], images[box["image_id"]]):
                 raise InputError(f"{where}: bbox {box['bbox']} {fault}")
+            try:
+                box["distance_m"] = float(box.get("distance_m") or 0) or None
+            except (TypeError, ValueError):
+                raise InputError(f"{where}: distance_m {box['distance_m']!r} is no number") from None
             boxes[box["image_id"]].append(box)
         photos = tuple(
             _photo(

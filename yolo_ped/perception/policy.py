@@ -22,6 +22,7 @@ HOLD_FRAMES = (
 @dataclass(frozen=True)
 class PolicySettings:
     policy: str = option("guarded", "Which heads run. `paper` can be blind to people.", choices=POLICIES, live=True)
+    regions: bool = option(True, "Whether `guarded` picks regions and scales too. Turn it off if the camera tilts.")
     max_width: int = option(
         MAX_WIDTH, "Wider images are scaled down to this. Raising it sees farther and costs time.", limits=(64, 8192)
     )
@@ -56,7 +57,7 @@ class Policy:
             for last in heads[first:]
         }
         self._layout = None
-        if self._name == "guarded" and view.horizon_px is not None:
+        if self._name == "guarded" and settings.regions and view.horizon_px is not None:
             layout = Layout(facts, view, whole)
             if sum(map(cost_px, [layout.overview, layout.tiles[0], *layout.outskirts[:1]])) < 0.8 * cost_px(whole):
                 self._layout = layout

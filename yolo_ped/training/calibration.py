@@ -13,11 +13,11 @@ from yolo_ped.errors import InputError
 from yolo_ped.network.facts import Facts, person_class
 from yolo_ped.network.model import Model
 from yolo_ped.network.module import Network, to_rgb
-from yolo_ped.offline.accuracy import MIN_SCORE, by_size, class_in, measure
+from yolo_ped.offline.accuracy import class_in, find_all, measure
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.perception.detections import iou
 from yolo_ped.perception.detector import PADDING_GREY, DetectorSettings, NetworkDetector
-from yolo_ped.perception.plan import MAX_WIDTH, Plan, whole_frame
+from yolo_ped.perception.plan import MAX_WIDTH, whole_frame
 
 RANGE_PHOTOS = 64
 HEIGHTS_PX = np.round(10 * 2 ** (np.arange(25) / 4))  # 10 to 640
@@ -39,11 +39,7 @@ def activation_ranges(model: Model, images: Iterable[np.ndarray]) -> dict[int, t
 
 
 def _threshold(detector: NetworkDetector, photos: Sequence[Photo], class_id: int) -> float:
-    facts, found = detector.facts, []
-    photos = by_size(photos, facts.stride)
-    for photo in tqdm(photos, "threshold", disable=None):
-        boxes = detector.run(read_photo(photo), Plan((whole_frame(facts, photo.width, photo.height),)), MIN_SCORE)
-        found.append(boxes[boxes.class_id == person_class(facts.names)])
+    photos, found = find_all(detector, photos, person_class(detector.facts.names))
     scores, recall, precision = measure(photos, found, class_id).curve()
     if not len(scores):
         raise InputError("the model finds none of the labelled objects, so there is nothing to calibrate")

@@ -43,6 +43,7 @@ class Recipe:
     val: Path | None = None
     steps: int | None = None
     minutes: float | None = None
+    clock: str = "wall"
     batch: int = 32
     crop: int = 256
     rate: float = 1.0
@@ -142,6 +143,7 @@ class Run:
 
     def train(self) -> None:
         progress, recent = self.progress, []
+        clock = time.process_time if self._recipe.clock == "cpu" else time.monotonic
         student: torch.nn.Module = self._student
         if distributed.is_initialized():
             student = torch.nn.parallel.DistributedDataParallel(student)
@@ -151,7 +153,7 @@ class Run:
             total=1.0, initial=min(self.share_done(), 1), bar_format=layout, disable=bool(self._rank) or None
         ) as bar:
             while (share := self.share_done()) < 1:
-                started = time.monotonic()
+                started = clock()
                 loss, from_labels = student(*(part.to(self._device, non_blocking=True) for part in next(batches)))
                 loss.backward()
                 self._optimiser.step(progress.step, share)
@@ -163,7 +165,7 @@ class Run:
                     if not math.isfinite(progress.losses[-1][1]):
                         raise InputError(f"training diverged by step {progress.step}; run again with a lower --rate")
                     bar.set_postfix_str(f"step {progress.step}, loss {progress.losses[-1][1]:.3f}", refresh=False)
-                progress.seconds += time.monotonic() - started
+                progress.seconds += clock() - started
                 bar.update(share - bar.n)
                 if progress.seconds - saved_s > self._recipe.save_minutes * 60:
                     saved_s = progress.seconds

@@ -32,7 +32,7 @@ def read_sets(paths: list[Path], names: tuple[str, ...] | None = None) -> LabelS
 
 
 class PhotoStore:
-    """Every photo is decoded once at the start, so a bad one is named then. Those past the budget are decoded on use."""
+    """Every photo is decoded at the start, so a bad one is named then. Those past the budget are decoded on use."""
 
     def __init__(self, photos: tuple[Photo, ...], budget_bytes: float) -> None:
         self.photos = photos
