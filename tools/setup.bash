@@ -32,6 +32,8 @@ base() {
 dev() {
     has torch || install torch==2.13.0
     install --editable '.[cluster,test]' --requirement requirements/dev.txt
+    # The tests' reference for Darknet files. OpenCV 5 has no reader for them.
+    install --no-deps --upgrade --target .venv/opencv4 opencv-python-headless==4.14.0.94
 }
 
 ros() {
