@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     model, stem = load_model(args.model), find_cfg(args.model).stem
+    width, height = args.size
     check_size(args.size, model.graph.stride)
     if args.out.resolve() == find_cfg(args.model).parent.resolve():
         raise InputError(f"{args.out}: is the model's own folder; choose another")
@@ -38,5 +39,5 @@ def run(args: argparse.Namespace) -> None:
         write(f"{stem}.names", "".join(f"{name}\n" for name in model.facts.names).encode())
     if args.format != "darknet":
         for heads in model.graph.head_sets:
-            name = f"{stem}-heads{''.join(map(str, heads))}-{args.size[0]}x{args.size[1]}-{args.precision}.onnx"
-            write(name, to_onnx(model, heads, *args.size, args.precision))
+            name = f"{stem}-heads{''.join(map(str, heads))}-{width}x{height}-{args.precision}.onnx"
+            write(name, to_onnx(model, heads, width, height, args.precision))

@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
     from yolo_ped.training.loop import Recipe, train
 
     given = {key: value for key, value in vars(args).items() if key != "command"}
-    progress = train(Recipe(**({} if "steps" in given else {"minutes": 60.0}) | given))
+    given.setdefault("minutes", None if "steps" in given else 60.0)
+    progress = train(Recipe(**given))
     print(
         f"{args.out}: trained for {progress.step} steps in {progress.seconds / 60:.1f} min; next, `yolo-ped calibrate`"
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -84,6 +85,9 @@ class Network(nn.Module):
         network.load({f"{index}.{part}": array for index, pair in pairs.items() for part, array in pair})
         return network.eval().requires_grad_(False)
 
+    def block(self, index: int) -> Block:
+        return cast(Block, self.blocks[str(index)])
+
     def load(self, weights: Weights) -> None:
         """Take the given arrays, and leave the rest as they are."""
         self.blocks.load_state_dict({name: torch.tensor(array) for name, array in weights.items()}, strict=False)
@@ -98,7 +102,7 @@ class Network(nn.Module):
         found = {IMAGE: rgb}
         for index, layer in (graph or self.graph).layers.items():
             inputs = [found[source] for source in layer.inputs]
-            found[index] = self.blocks[str(index)](inputs[0]) if isinstance(layer, Conv) else _apply(layer, inputs)
+            found[index] = self.block(index)(inputs[0]) if isinstance(layer, Conv) else _apply(layer, inputs)
         return found
 
     def forward(self, rgb: Tensor, graph: Graph | None = None) -> list[Tensor]:

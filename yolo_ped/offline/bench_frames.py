@@ -91,8 +91,9 @@ def _readings(bag_path: Path | None, settings: Settings, stuck_m: float | None) 
                 yield from arrival.readings
 
     for one in source():
-        stuck = stuck_m is not None and isinstance(one, Beam)
-        yield replace(one, range_m=stuck_m, min_range_m=0.0, max_range_m=200.0) if stuck else one  # type: ignore[arg-type,call-arg]
+        if stuck_m is not None and isinstance(one, Beam):
+            one = replace(one, range_m=stuck_m, min_range_m=0.0, max_range_m=200.0)
+        yield one
 
 
 def _switch_costs(shapes: list[tuple], ms: list[float]) -> list[float]:

@@ -70,7 +70,8 @@ class NetworkDetector:
 
     def engine(self, one: Pass, store: bool = False) -> Engine:
         shape = shape_of(one, self.facts.stride)
-        self._engines[shape] = self._engines.pop(shape, None) or self._builder.build(shape, store)
+        known = self._engines.pop(shape, None)
+        self._engines[shape] = known or self._builder.build(shape, store)
         if len(self._engines) > MAX_ENGINES:
             del self._engines[next(iter(self._engines))]
         return self._engines[shape]

@@ -12,7 +12,7 @@ EDGE_PX = 2.0
 
 
 def cut_by(region: tuple[int, int, int, int], xyxy: np.ndarray, width: int, height: int) -> np.ndarray:
-    """For each box and each of left, top, right and bottom: whether it reaches an edge of the region inside the image."""
+    """For each box and side (left, top, right, bottom): whether it reaches an edge of the region inside the image."""
     left, top, right, bottom = region
     inner = np.array([left > 0, top > 0, right < width, bottom < height])
     return ((xyxy - np.array(region, np.float32)) * (1, 1, -1, -1) < EDGE_PX) & inner
@@ -39,8 +39,8 @@ def merge(boxes: Detections, cut: np.ndarray) -> Detections:
     """
     if not cut.any():
         return suppress(boxes)
-    whole = suppress(boxes[~cut.any(axis=1)])
-    halves = boxes[cut[:, ::2].any(axis=1) & ~cut[:, 1::2].any(axis=1)]
+    at_side, at_end = cut[:, 0] | cut[:, 2], cut[:, 1] | cut[:, 3]
+    whole, halves = suppress(boxes[~(at_side | at_end)]), boxes[at_side & ~at_end]
     if not len(halves):
         return whole
     held = (overlaps(halves.xyxy, whole.xyxy) > areas(halves.xyxy)[:, None] / 2) & (

@@ -31,7 +31,7 @@ class Optimiser:
         graph, slow = student.network.graph, set(inherited)
         logits = {head.inputs[0] for head in graph.heads}
         hidden = [n for n, conv in graph.convs.items() if n and n not in logits and conv.groups == 1]
-        kernels = [student.network.blocks[str(n)].weight for n in hidden]
+        kernels = [student.network.block(n).weight for n in hidden]
         self._momenta = {weight: torch.zeros_like(weight) for weight in kernels}
         self._shares = {p: rate * (INHERITED_SHARE if p in slow else 1) for p in self._parameters}
         rest = [p for p in self._parameters if p not in self._momenta]
@@ -70,6 +70,6 @@ class Optimiser:
         adam = self._adam.state_dict()
         for key, value in state.items():
             if key.startswith("adam."):
-                _, index, name = key.split(".")
-                adam["state"].setdefault(int(index), {})[name] = value
+                _, number, name = key.split(".")
+                adam["state"].setdefault(int(number), {})[name] = value
         self._adam.load_state_dict(adam)

@@ -39,7 +39,7 @@ class Student(nn.Module):
         self.network, self._bf16 = Network(graph), bf16
         self._losses = [HeadLoss(head, side, device) for head in graph.heads]
         for head in graph.heads:  # start by predicting the anchors, and next to no objects
-            block = self.network.blocks[str(head.inputs[0])]
+            block = self.network.block(head.inputs[0])
             block.weight.data.mul_(0.05)
             block.bias.data.view(len(head.anchors_px), -1)[:, 4] = -6.0
             block.bias.data.view(len(head.anchors_px), -1)[:, 5:] = 6.0 if head.classes == 1 else -2.0
@@ -65,11 +65,11 @@ class Student(nn.Module):
 
     def inherit(self, model: Model) -> list[nn.Parameter]:
         """Take the weights of every convolution that `model` has in the same place and shape."""
-        shared = [str(n) for n, conv in self.network.graph.convs.items() if model.graph.layers.get(n) == conv]
+        shared = [n for n, conv in self.network.graph.convs.items() if model.graph.layers.get(n) == conv]
         if not shared:
             raise InputError("--init: that model shares no layer with the one being trained")
-        self.network.load({name: array for name, array in model.weights.items() if name.split(".")[0] in shared})
-        return [parameter for index in shared for parameter in self.network.blocks[index].parameters()]
+        self.network.load({name: array for name, array in model.weights.items() if int(name.split(".")[0]) in shared})
+        return [parameter for index in shared for parameter in self.network.block(index).parameters()]
 
     def _run(self, network: Network, rgb: Tensor) -> tuple[list[Cells], list[Tensor]]:
         with torch.autocast(rgb.device.type, torch.bfloat16, self._bf16):
