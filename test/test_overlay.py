@@ -22,6 +22,12 @@ def test_the_level_the_regions_and_the_boxes():
     assert (rgb[160:240, 305:335] == 100).all()
 
 
+def test_in_a_crowd_the_threat_keeps_its_label():
+    nearer = replace(THREAT, xyxy=(290, 155, 330, 300), track_id=9)
+    crowd = draw_overlay(GREY, replace(RESULT, sightings=(nearer, THREAT)))
+    np.testing.assert_array_equal(crowd[134:150], draw_overlay(GREY, replace(RESULT, sightings=(THREAT,)))[134:150])
+
+
 def test_a_fault_shows_under_the_level():
     assert tuple(draw_overlay(GREY, RESULT)[25, 1]) == (100, 100, 100)
     assert tuple(draw_overlay(GREY, RESULT, FAULT)[25, 1, ::-1]) == LEVEL_COLOURS[Level.BRAKE]

@@ -1,6 +1,7 @@
 """The annotated picture: boxes, the regions and heads that ran, and the level."""
 
 import math
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from yolo_ped.lettering import text_mask
 from yolo_ped.results import Alert, FrameResult, Health, Level, Sighting
 
 Colour = tuple[int, int, int]  # RGB
+Box = tuple[float, float, float, float]
 
 LEVEL_COLOURS: dict[Level, Colour] = {
     Level.CLEAR: (60, 200, 100),
@@ -17,6 +19,7 @@ LEVEL_COLOURS: dict[Level, Colour] = {
 }
 PASS_COLOURS: tuple[Colour, ...] = ((90, 190, 255), (200, 150, 255), (90, 235, 225))
 UNTRACKED: Colour = (220, 220, 220)
+CALM = (UNTRACKED, LEVEL_COLOURS[Level.CLEAR])
 BAR: Colour = (28, 28, 32)
 
 
@@ -34,28 +37,34 @@ def from_bumper_m(position_m: tuple[float, float], result: FrameResult) -> float
 
 def draw_overlay(bgr: np.ndarray, result: FrameResult, alert: Alert | None = None) -> np.ndarray:
     """A new picture of the same size. `alert`, if given, is newer than the frame's own."""
-    canvas, alert = _Canvas(bgr), alert or result.alert
-    for index, one in enumerate(result.plan.passes):
-        colour = PASS_COLOURS[index % len(PASS_COLOURS)]
-        x1, _, _, y2 = one.region
+    canvas, alert = _Canvas(bgr, bar=True), alert or result.alert
+    regions = list(zip(result.plan.passes, cycle(PASS_COLOURS)))
+    for one, colour in regions:
         canvas.outline(one.region, colour, 1)
-        canvas.tag(f"heads {'+'.join(map(str, one.heads))} at {one.scale:.2g}x", x1, y2 - canvas.line_px, colour)
-    for sighting in sorted(result.sightings, key=lambda s: (s.track_id == alert.track_id, s.xyxy[3])):
+    boxes = []
+    for sighting in sorted(result.sightings, key=lambda s: (sighting_colour(s, alert) in CALM, -s.xyxy[3])):
         distance = sighting.position_m and f"{from_bumper_m(sighting.position_m, result):.1f} m"
-        canvas.box(sighting, sighting_colour(sighting, alert), distance)
+        boxes.append((sighting.xyxy, sighting_colour(sighting, alert), _caption(sighting, distance)))
+    canvas.boxes(boxes)
+    for one, colour in regions:
+        canvas.label(f"heads {'+'.join(map(str, one.heads))} at {one.scale:.2g}x", one.region[0], one.region[3], colour)
     _draw_status(canvas, result, alert)
     return canvas.bgr
 
 
 def draw_boxes(bgr: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
     canvas = _Canvas(bgr)
-    for sighting in sightings:
-        canvas.box(sighting, LEVEL_COLOURS[Level.CLEAR])
+    canvas.boxes([(sighting.xyxy, LEVEL_COLOURS[Level.CLEAR], _caption(sighting)) for sighting in sightings])
     return canvas.bgr
 
 
+def _caption(sighting: Sighting, distance: str | None = None) -> str:
+    number = "" if sighting.track_id is None else f" #{sighting.track_id},"
+    return f"{sighting.label}{number} {distance or format(sighting.score, '.2f')}"
+
+
 def _draw_status(canvas: "_Canvas", result: FrameResult, alert: Alert) -> None:
-    bar_px = canvas.line_px * 3 // 2
+    bar_px = canvas.bar_px
     canvas.bgr[:bar_px] = BAR[::-1]
     readings = []
     if result.speed_mps is not None:
@@ -70,24 +79,35 @@ def _draw_status(canvas: "_Canvas", result: FrameResult, alert: Alert) -> None:
 
 
 class _Canvas:
-    def __init__(self, bgr: np.ndarray) -> None:
+    def __init__(self, bgr: np.ndarray, *, bar: bool = False) -> None:
         self.bgr = bgr.copy()
         self.line_px = max(16, max(bgr.shape[:2]) // 60)
+        self.bar_px = self.line_px * 3 // 2 if bar else 0
+        self._labels: list[tuple[int, int, int]] = []
 
-    def outline(self, xyxy: tuple[float, float, float, float], colour: Colour, weight: int) -> None:
+    def outline(self, xyxy: Box, colour: Colour, weight: int) -> None:
         x1, y1, x2, y2 = map(round, xyxy)
         cv2.rectangle(self.bgr, (x1, y1), (x2 - 1, y2 - 1), colour[::-1], weight * max(1, self.line_px // 20))
 
-    def box(self, sighting: Sighting, colour: Colour, distance: str | None = None) -> None:
-        self.outline(sighting.xyxy, colour, 2)
-        number = "" if sighting.track_id is None else f" #{sighting.track_id},"
-        text = f"{sighting.label}{number} {distance or format(sighting.score, '.2f')}"
-        x = min(round(sighting.xyxy[0]), self.bgr.shape[1] - text_mask(text, self.line_px).shape[1])
-        self.tag(text, x, round(sighting.xyxy[1]) - self.line_px, colour)
+    def boxes(self, boxes: list[tuple[Box, Colour, str]]) -> None:
+        """Captioned boxes, the most important first."""
+        for xyxy, colour, _ in reversed(boxes):
+            self.outline(xyxy, colour, 2)
+        for xyxy, colour, text in boxes:
+            self.label(text, round(xyxy[0]), round(xyxy[1]), colour)
+
+    def label(self, text: str, left: int, bottom: int, colour: Colour) -> None:
+        """A tag that is left out where it would cover an earlier one, as in a crowd."""
+        width = text_mask(text, self.line_px).shape[1]
+        x, y = max(0, min(left, self.bgr.shape[1] - width)), max(self.bar_px, bottom - self.line_px)
+        if not any(
+            x < right and start < x + width and abs(y - row) < self.line_px for start, right, row in self._labels
+        ):
+            self._labels.append((x, self.tag(text, x, y, colour), y))
 
     def tag(self, text: str, x: int, y: int, colour: Colour, height_px: int | None = None) -> int:
         """Write on a patch of colour, cut off at the picture's edge. Returns the patch's right end."""
-        x, y, mask = max(x, 0), max(y, 0), text_mask(text, height_px or self.line_px)
+        mask = text_mask(text, height_px or self.line_px)
         patch = self.bgr[y : y + mask.shape[0], x : x + mask.shape[1]]
         ink = mask[: patch.shape[0], : patch.shape[1], None] / 255
         patch[:] = ink * (255 if colour[1] < 128 else 0) + (1 - ink) * colour[::-1]
