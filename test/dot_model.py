@@ -26,16 +26,17 @@ anchors={BOX[0]},{BOX[1]}
 classes=1
 num=1
 """.replace("|", "\n")
+BLIND_HEAD = "[route]\nlayers=-3\n[upsample]\nstride=2\n" + CFG[CFG.rindex("[convolutional]") :]
 
 
-def save_dot_model(folder, name="person"):
+def save_dot_model(folder, name="person", blind_heads=0):
     redness = [0, 1, 0, 0]  # the bias, then the kernel
-    head = [0, 0, 0, 0, -20, 10, 0, 0, 0, 0, 30, 0]
+    head = [0, 0, 0, 0, -20, 10, 0, 0, 0, 0, 30, 0] + blind_heads * ([0, 0, 0, 0, -20, 10] + [0] * 6)
     (folder / "dot.weights").write_bytes(
         np.array([0, 2, 0, 0, 0], "<i4").tobytes() + np.float32(redness + head).tobytes()
     )
     (folder / "dot.names").write_text(name, encoding="utf-8")
-    (folder / "dot.cfg").write_text(CFG)
+    (folder / "dot.cfg").write_text(CFG + blind_heads * BLIND_HEAD)
     return folder / "dot.cfg"
 
 

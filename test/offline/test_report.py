@@ -9,6 +9,7 @@ from small_bags import entries, make_bag
 
 from yolo_ped.cli.main import main
 from yolo_ped.messages.images import decode_picture
+from yolo_ped.readings import Beam
 
 MARKUP = "<img src=x onerror=\"alert('1')\">{{7*7}}$x^$&amp;"
 
@@ -56,6 +57,16 @@ def test_the_page_stands_alone_and_markup_stays_text(frames):
     assert not page.tags & {"script", "link", "iframe"}
     timeline, alert = (decode_picture(base64.b64decode(link.split(",")[1]), upright=False) for link in page.links)
     assert (timeline.shape[1], alert.shape) == (2400, (160, 256, 3))
+
+
+def test_without_labels_it_shows_what_a_policy_missed(frames, tmp_path):
+    save_dot_model(tmp_path, MARKUP, blind_heads=2)
+    far = [Beam(frame.stamp_ns, frame.arrival_ns - 1, "radar", 45.0, 0.5, 80.0, 0.2) for frame, _ in frames]
+    make_bag(Path("bag"), entries(one for beam, (frame, _) in zip(far, frames, strict=True) for one in (beam, frame)))
+    text = report("bag").text
+    assert "policy guarded all paper" in text
+    assert "frames on heads 2 0.0% 0.0% 100.0%" in text
+    assert "recall, overall 100.0% (8/8) 0.0% (0/8) people never found 0 of 1 1 of 1" in text
 
 
 def test_labels_are_scored_for_each_policy(frames, capsys):
