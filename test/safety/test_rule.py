@@ -82,6 +82,17 @@ def test_a_vehicle_at_rest_brakes_only_within_the_standoff():
     assert road.walkers[0].x_m - BUMPER_M == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.parametrize("speed_mps", [0, 0.2])
+def test_clear_names_the_nearest_person_in_the_path_from_their_first_frame(speed_mps):
+    road = Road(Walker(BUMPER_M + 9, 0.8), Walker(BUMPER_M + 4), Walker(BUMPER_M + 3, -2.5), speed_mps=speed_mps)
+    for result in road.drive(0.5):
+        what, gap = result.alert.reason.split(", ")
+        assert (result.alert.level, what) == (Level.CLEAR, "watching a person in the path")
+        assert float(gap.split()[0]) == pytest.approx(4, abs=0.4)
+    del road.walkers[:2]
+    assert road.drive(1.5)[-1].alert.reason == "no one seen in the path"
+
+
 def test_live_options_take_effect():
     road = Road(Walker(40, -1.6), speed_mps=10)
     road.pipeline.retune(Road(rule__side_margin_m=1.2).settings)

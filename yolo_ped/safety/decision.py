@@ -27,6 +27,7 @@ class _Hold:
 class Decision:
     def __init__(self, vehicle: VehicleSettings) -> None:
         self._vehicle = vehicle
+        self.nearest_in_path: Threat | None = None  # on the latest frame, whatever the level
         self.release()
 
     def release(self) -> None:
@@ -39,13 +40,12 @@ class Decision:
     def see(self, people: list[Person], rule: Rule, now_s: float, speed_mps: float | None, *, trusted: bool) -> None:
         """Take one frame. One that is not `trusted` (black or repeated) can apply the brake but not release it."""
         earlier, self._streaks = self._streaks, {}
-        braking, warning, threats = [], [], {}
+        threats = {person.track.id: rule.judge(person) for person in people}
+        self.nearest_in_path = min((threat for threat in threats.values() if threat.in_path), key=_gap, default=None)
+        braking, warning = [], []
         for person in people:
-            track = person.track
-            if track.hits < CONFIRMED_HITS:
-                continue
-            threat = threats[track.id] = rule.judge(person)
-            if threat.level is Level.CLEAR:
+            track, threat = person.track, threats[person.track.id]
+            if track.hits < CONFIRMED_HITS or threat.level is Level.CLEAR:
                 continue
             warns, brakes = earlier.get(track.id, (0, 0))
             # A short track that has vanished was probably never a person; a long one probably still is.

@@ -48,6 +48,7 @@ class Threat:
     gap_m: float
     closing_mps: float
     clear: bool = False  # safe enough to let go of the brake, which asks more than not applying it
+    in_path: bool = False
 
 
 class Rule:
@@ -75,7 +76,7 @@ class Rule:
     def _velocity(self, person: Person) -> tuple[float, float]:
         """Speed along the line of sight comes from a box's growth, and is the noisiest figure of all."""
         cov = person.track.covs
-        doubt_mps = math.sqrt(cov[VX][VX]) * person.height_m
+        doubt_mps = _speed_doubt_mps(person)
         if self._still_mps is None:
             # It is all there is. Take it generously once it stands clear of its noise, and hardly at all before.
             allowance_mps = 0.15 * abs(person.vx_mps)
@@ -89,6 +90,14 @@ class Rule:
             vx_mps = self._still_mps + self._corridor.sign * proven_mps
         # A false approach is along the line of sight, so it brought a false crossing with it.
         return vx_mps, person.vy_mps + (vx_mps - person.vx_mps) * cov[VX][VY] / cov[VX][VX]
+
+    def _may_be_riding(self, person: Person) -> bool:
+        """A rider's speed takes a moment to show, and longer to prove. The reserve in the gap pays for the wait."""
+        age_s = person.track.hits * self._period_s
+        if age_s < NEW_TRACK_S or self._still_mps is None:
+            return age_s < NEW_TRACK_S
+        away_mps = self._corridor.sign * (person.vx_mps - self._still_mps)
+        return age_s < 2 * NEW_TRACK_S and away_mps > _speed_doubt_mps(person)
 
     def judge(self, person: Person) -> Threat:
         vehicle, track, margin_m = self._vehicle, person.track, self._settings.side_margin_m
@@ -105,6 +114,7 @@ class Rule:
         if passed:
             return threat
         inside = abs(offset_m) < half_m - min(math.sqrt(track.covs[Y][Y]) * person.height_m, margin_m / 3)
+        threat.in_path = inside
         if inside and gap_m < vehicle.standoff_m:
             threat.level, threat.what, threat.clear = Level.BRAKE, "person within the standoff", False
             return threat
@@ -112,9 +122,8 @@ class Rule:
             return threat
         inward_mps = -left_mps if offset_m > 0 else left_mps
         threat.clear = closing_mps < CREEP_MPS or not (inside or inward_mps > INWARD_MPS / 2)
-        # Someone new in the lane may be a rider, whose speed takes a moment to show. The reserve pays for the wait.
-        new_in_lane = inside and track.hits * self._period_s < NEW_TRACK_S
-        trusted_m = (1 if new_in_lane else TRUSTED_GAP) * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
+        share = 1 if inside and self._may_be_riding(person) else TRUSTED_GAP
+        trusted_m = share * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
         if trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
             return threat
         if not inside and inward_mps <= INWARD_MPS:
@@ -131,7 +140,11 @@ class Rule:
         return threat
 
 
+def _speed_doubt_mps(person: Person) -> float:
+    return math.sqrt(person.track.covs[VX][VX]) * person.height_m
+
+
 def _common_speed(people: list[Person]) -> float | None:
     """What a crowd says of the vehicle's speed. One or two might be riders who keep pace with it."""
-    speeds_mps = [p.vx_mps for p in people if math.sqrt(p.track.covs[VX][VX]) * p.height_m < FASTEST_APPROACH_MPS]
+    speeds_mps = [p.vx_mps for p in people if _speed_doubt_mps(p) < FASTEST_APPROACH_MPS]
     return statistics.median(speeds_mps) if len(speeds_mps) >= 3 else None

@@ -117,7 +117,8 @@ class Supervisor:
         reading = self._range.reading(now_ns) if self._decision.holding else None
         blocked = reading is not None and self._obstacles.gap_m(reading, corridor) < self._vehicle.standoff_m
         level, threat = self._decision.level(now_ns / 1e9, speed_mps, fault=bool(fault), blocked=blocked)
-        reason = _describe(threat, held=self._decision.holding) if threat else "no one in the path"
+        decision = self._decision
+        reason = _describe(threat, held=decision.holding) if threat else _describe_clear(decision.nearest_in_path)
         obstacle = self._obstacles.threat(now_ns)
         if obstacle and obstacle.level > level:
             level, threat, reason = obstacle.level, obstacle, _describe(obstacle, held=False)
@@ -134,6 +135,12 @@ class Supervisor:
         return Alert(
             level, reason, health, problems, threat.track_id, threat.gap_m, ttc_s, decel_mps2, self._heads, age_s
         )
+
+
+def _describe_clear(nearest: Threat | None) -> str:
+    if not nearest:
+        return "no one seen in the path"
+    return f"watching a person in the path, {nearest.gap_m:.1f} m from the bumper"
 
 
 def _describe(threat: Threat, *, held: bool) -> str:
