@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from yolo_ped.options import option
 from yolo_ped.perception.lens import FISHEYE_MODELS, POLYNOMIAL_MODELS, Lens, matrix_of
@@ -51,7 +52,6 @@ class Camera:
         self.lens = self._choose_lens(settings, calibration)
         self.pose, self.mount_known = self._choose_pose(settings, bumper_m, mount)
         self.heading_rad = math.atan2(self.pose.rotation[1][2], self.pose.rotation[0][2])
-        self.view = self._view()
 
     def _choose_lens(self, settings: CameraSettings, calibration: Calibration | None) -> Lens:
         found = calibration and matrix_of(calibration, rectified=settings.rectified)
@@ -94,7 +94,8 @@ class Camera:
         )
         return settings.pose(bumper_m), False
 
-    def _view(self) -> View:
+    @cached_property
+    def view(self) -> View:
         focal_px = float(max(round(self.lens.fy), 1))
         if not self.mount_known:
             return View(self.width, self.height, focal_px)

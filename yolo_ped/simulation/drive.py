@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from yolo_ped.perception.camera import Camera
+from yolo_ped.perception.layout import SWEEP_FRAMES
 from yolo_ped.pipeline import Pipeline, PipelineSettings
 from yolo_ped.readings import Beam, Calibration, Frame, Motion
 from yolo_ped.results import Level
@@ -90,9 +91,12 @@ def drive(setup: Setup, scenario: Scenario, speed_kmh: float, seed: int) -> Outc
             cameras[dive] = Camera(true, vehicle.bumper_m, (mount.image_width, mount.image_height), calibration, None)
         return cameras[dive]
 
+    # People do not step out in time with the frames, or with the policy's sweep.
+    first_s = rng.uniform(0, SWEEP_FRAMES / conditions.rate_hz)
+    chassis.advance(first_s)
     braked = False
     for index in range(int(LONGEST_S * conditions.rate_hz)):
-        time_s = index / conditions.rate_hz
+        time_s = first_s + index / conditions.rate_hz
         now_ns = START_NS + round(time_s * 1e9)
         if conditions.ego_speed:
             pipeline.on_motion(Motion(now_ns, now_ns, speed_gain * chassis.speed_mps, 0.0))
