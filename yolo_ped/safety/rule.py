@@ -11,7 +11,7 @@ from yolo_ped.results import Level
 from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
 
 TRUSTED_GAP = 0.85
-DOUBTED_GAP = 0.25  # at most; someone who may be a child may be that much nearer
+DOUBTED_SIGMAS, DOUBTED_GAP = 1.5, 0.3  # the error is lopsided: a far adult may be a child a third nearer
 UNSEEN_DRIFT_MPS = 0.6
 JUST_SEEN_S, NEW_TRACK_S = 0.25, 0.4
 BODY_DEPTH_M = 0.3
@@ -122,8 +122,8 @@ class Rule:
             return threat
         inward_mps = -left_mps if offset_m > 0 else left_mps
         threat.clear = closing_mps < CREEP_MPS or not (inside or inward_mps > INWARD_MPS / 2)
-        share = 1 if inside and self._may_be_riding(person) else TRUSTED_GAP
-        trusted_m = share * gap_m - min(person.distance_sigma_m, DOUBTED_GAP * gap_m)
+        share, sigmas = (1, 1) if inside and self._may_be_riding(person) else (TRUSTED_GAP, DOUBTED_SIGMAS)
+        trusted_m = share * gap_m - min(sigmas * person.distance_sigma_m, DOUBTED_GAP * gap_m)
         if trusted_m >= self.needed_m(closing_mps, self._settings.warn_ahead_s):
             return threat
         if not inside and inward_mps <= INWARD_MPS:
