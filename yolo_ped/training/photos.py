@@ -36,7 +36,9 @@ class PhotoStore:
 
     def __init__(self, photos: tuple[Photo, ...], budget_bytes: float) -> None:
         self.photos = photos
-        fits = np.cumsum([3 * photo.width * photo.height for photo in photos]) <= budget_bytes
+        order = np.argsort([photo.crowd.all() for photo in photos], kind="stable")  # those with boxes are used most
+        fits = np.empty(len(photos), bool)
+        fits[order] = np.cumsum([3 * photos[n].width * photos[n].height for n in order]) <= budget_bytes
 
         def check(photo: Photo, keep: bool) -> np.ndarray | None:
             bgr = read_photo(photo)
