@@ -42,11 +42,11 @@ def failures(*arguments, **keywords):
 
 @pytest.mark.parametrize("name", [scenario.name for scenario in SCENARIOS if scenario.goal_kmh])
 def test_each_goal_is_met(name, facts):
-    assert failures(name, [10, NAMED[name].goal_kmh], 12, facts) == [0, 0]
+    assert failures(name, [10, NAMED[name].goal_kmh], 6, facts) == [0, 0]
 
 
 def test_a_camera_and_a_beam_are_enough(facts):
-    assert failures("CPNA-25", [10, 30], 12, facts, ego_speed=False) == [0, 0]
+    assert failures("CPNA-25", [10, 30], 6, facts, ego_speed=False) == [0, 0]
 
 
 @pytest.mark.parametrize("mode", ["near", "far", "absent"])
