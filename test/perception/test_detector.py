@@ -31,6 +31,12 @@ def test_a_person_cut_by_a_strips_edge_is_one_box():
     assert merged([[*person, 0.6, 0]], [[390, 220, 400, 280, 0.9, 0]]) == [person]
 
 
+def test_legs_that_end_short_of_the_edge_are_no_second_person():
+    person, child = [290, 100, 350, 290], [300, 240, 320, 280]
+    assert merged([[*person, 0.6, 0]], [[300, 208, 340, 280, 0.7, 0]]) == [person]
+    assert merged([[*person, 0.6, 0]], [[*child, 0.7, 0]]) == [child, person]
+
+
 def test_half_a_person_that_nobody_else_saw_is_kept_but_not_one_without_feet():
     assert merged([], [[390, 220, 400, 280, 0.9, 0]]) == [[390, 220, 400, 280]]
     assert merged([], [[300, 260, 320, 300, 0.9, 0]]) == []

@@ -47,7 +47,7 @@ def read_facts(path: Path, graph: Graph, digest: str) -> Facts:
     try:
         stored = json.loads(read_text(path))
         if stored["format"] != FORMAT:
-            raise InputError(f"{path}: format {stored['format']!r} needs a newer yolo_ped; this one reads {FORMAT}")
+            raise InputError(f"{path}: has format {stored['format']!r}, and this yolo_ped reads format {FORMAT}")
         if stored["digest"] != digest:
             raise InputError(f"{path}: was measured on other weights; remove it and run `yolo-ped calibrate`")
         facts = Facts(

@@ -12,7 +12,7 @@ from yolo_ped.network.decode import decode
 from yolo_ped.network.model import Model, load_model
 from yolo_ped.options import option
 from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.merging import cut_by, merge
+from yolo_ped.perception.merging import merge, room_in
 from yolo_ped.perception.plan import Pass, Plan
 from yolo_ped.runtimes.builder import Builder
 from yolo_ped.runtimes.choice import choose, has_gpu, open_runtime
@@ -103,18 +103,18 @@ class NetworkDetector:
 
 def combine(passes: list[tuple[Pass, list[Detections]]], width: int, height: int) -> Detections:
     """The final boxes, from each pass's candidates."""
-    parts, cuts = [], []
+    parts, rooms = [], []
     for one, heads in passes:
         boxes = Detections.join([head for head in heads if len(head)])
         if len(boxes):
             parts.append(boxes)
-            cuts.append(cut_by(one.region, boxes.xyxy, width, height))
+            rooms.append(room_in(one.region, boxes.xyxy, width, height))
     if not parts:
         return Detections()
     boxes = Detections.join(parts)
     xyxy = np.minimum(np.maximum(boxes.xyxy, 0), np.array([width, height] * 2, np.float32))
     visible = (xyxy[:, 2:] - xyxy[:, :2]).min(axis=1) >= 1
-    return merge(Detections(xyxy, boxes.score, boxes.class_id)[visible], np.concatenate(cuts)[visible])
+    return merge(Detections(xyxy, boxes.score, boxes.class_id)[visible], np.concatenate(rooms)[visible])
 
 
 def open_detector(settings: DetectorSettings) -> NetworkDetector:

@@ -1,7 +1,7 @@
 """The few pass shapes that `guarded` uses for one camera and one model, and where they go.
 
 Large people need few pixels, so a scaled-down overview finds them. Small people stand in a strip at the horizon, which
-is searched at full resolution, a tile a frame. One small window looks at tracks, at the beam, and round the rest.
+is searched at full resolution, a tile a frame. Small windows look at tracks, at the beam, and round the rest.
 """
 
 import math
@@ -13,9 +13,11 @@ from yolo_ped.perception.plan import Pass, View, make_pass
 SWEEP_FRAMES = 3
 SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
-OVERVIEW_SCALE = 0.4
-TRUST = 1.6  # the overview answers for people this many times the least height that the model finds
+OVERVIEW_SCALE = 0.5
+TRUST = 1.2  # the overview answers for people this many times the least height that the model finds
 WIDEST = 0.6  # a walking person's width, as a share of their height
+WINDOW_WIDTHS, WINDOW_HEIGHT = (1, 2, 3.5), 1.35  # in heights of the tallest person that a window is for
+OUTSKIRTS_PX = 160, 128
 PASS_COST_PX = 10_000  # the time of a pass that does not depend on its size, in input pixels
 
 Box = tuple[float, float, float, float]
@@ -70,10 +72,9 @@ class Layout:
         lefts = _starts(0, view.width, width, overlap, SWEEP_FRAMES)
         self.tiles = [self._fine(left + width / 2, (top + bottom) / 2, width, height) for left in lefts]
 
-        self._window = (
-            min(self._span(2.2 * self.split_px), view.width),
-            min(self._span(1.6 * self.split_px), view.height),
-        )
+        self._window_widths = sorted({min(self._span(n * self.split_px), view.width) for n in WINDOW_WIDTHS})
+        self._window_height = min(self._span(WINDOW_HEIGHT * self.split_px), view.height)
+        self.window_shapes = [self._fine(0, 0, width, self._window_height) for width in self._window_widths]
         self.outskirts = self._outskirts(least_px / scale)
 
     def _span(self, source_px: float) -> int:
@@ -93,7 +94,11 @@ class Layout:
 
     def _outskirts(self, unseen_px: float) -> list[Pass]:
         """Windows over what the strip leaves, overlapping by the size of a person too small for the overview to see."""
-        (width, height), (_, top, _, bottom) = self._window, self.tiles[0].region
+        width, height = (
+            min(self._span(max(least / self._scale, 2 * unseen_px)), side)
+            for least, side in zip(OUTSKIRTS_PX, (self._view.width, self._view.height), strict=True)
+        )
+        _, top, _, bottom = self.tiles[0].region
         spans = [(0, top + round(unseen_px))] * (top > 0)
         spans += [(bottom - round(unseen_px), self._view.height)] * (bottom < self._view.height)
         return [
@@ -112,20 +117,24 @@ class Layout:
         """With room for a tracked person to have moved, as far as a window has any."""
         left, top, right, bottom = box
         room = 4 + 0.15 * (bottom - top)
-        x = max(min(room, (self._window[0] - right + left) / 2 - 1), 0)
-        y = max(min(room, (self._window[1] - bottom + top) / 2 - 1), 0)
+        x = max(min(room, (self._window_widths[-1] - right + left) / 2 - 1), 0)
+        y = max(min(room, (self._window_height - bottom + top) / 2 - 1), 0)
         return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
 
     def windows(self, boxes: list[Box]) -> list[Pass]:
-        """Few windows that between them hold the boxes."""
-        width, height = self._window
+        """Few and small windows that between them hold the boxes."""
+        widths, height = self._window_widths, self._window_height
         groups: list[Box] = []
         for box in sorted(boxes):
             for index, group in enumerate(groups):
                 both = group[0], min(group[1], box[1]), max(group[2], box[2]), max(group[3], box[3])
-                if both[2] - both[0] < width - 1 and both[3] - both[1] < height - 1:
+                near = (box[0] - group[2]) * height * self._scale**2 < PASS_COST_PX
+                if near and both[2] - both[0] < widths[-1] - 1 and both[3] - both[1] < height - 1:
                     groups[index] = both
                     break
             else:
                 groups.append(box)
-        return [self._fine((x + x2) / 2, (y + y2) / 2, width, height) for x, y, x2, y2 in groups]
+        return [
+            self._fine((x + x2) / 2, (y + y2) / 2, next((w for w in widths if x2 - x < w - 1), widths[-1]), height)
+            for x, y, x2, y2 in groups
+        ]

@@ -9,13 +9,16 @@ NMS_IOU = 0.5
 VOTE_IOU = 0.6
 MAX_BOXES = 300
 EDGE_PX = 2.0
+NEAR_EDGE = (
+    0.25  # of a box's height: a box of someone's legs or trunk can end this far short of the edge that cuts them
+)
+FAR = -np.inf, -np.inf, np.inf, np.inf
 
 
-def cut_by(region: tuple[int, int, int, int], xyxy: np.ndarray, width: int, height: int) -> np.ndarray:
-    """For each box and side (left, top, right, bottom): whether it reaches an edge of the region inside the image."""
-    left, top, right, bottom = region
-    inner = np.array([left > 0, top > 0, right < width, bottom < height])
-    return ((xyxy - np.array(region, np.float32)) * (1, 1, -1, -1) < EDGE_PX) & inner
+def room_in(region: tuple[int, int, int, int], xyxy: np.ndarray, width: int, height: int) -> np.ndarray:
+    """For each box and side (left, top, right, bottom): its distance from that edge, unless it is the image's own."""
+    edges = [edge if edge != own else far for edge, own, far in zip(region, (0, 0, width, height), FAR, strict=True)]
+    return (xyxy - edges) * (1, 1, -1, -1)
 
 
 def suppress(boxes: Detections) -> Detections:
@@ -31,15 +34,27 @@ def suppress(boxes: Detections) -> Detections:
     return Detections(xyxy.astype(np.float32), boxes.score[kept], boxes.class_id[kept])
 
 
-def merge(boxes: Detections, cut: np.ndarray) -> Detections:
-    """`cut` is from `cut_by`.
+def _parts(boxes: Detections, room: np.ndarray) -> np.ndarray:
+    """Which boxes lie near their region's edge, and within a credible box of twice their area."""
+    xyxy, score, area = boxes.xyxy, boxes.score, areas(boxes.xyxy)
+    near = room.min(axis=1) < NEAR_EDGE * (xyxy[:, 3] - xyxy[:, 1])
+    if near.any():
+        own = area[near, None]
+        holds = (overlaps(xyxy[near], xyxy) > 0.8 * own) & (area > 2 * own) & (score > score[near, None] / 2)
+        near[near] = (holds & (boxes.class_id[near, None] == boxes.class_id) & (room.min(axis=1) >= EDGE_PX)).any(
+            axis=1
+        )
+    return near
+
+
+def merge(boxes: Detections, room: np.ndarray) -> Detections:
+    """`room` is from `room_in`.
 
     A box without its head or feet would give a wrong distance, and another pass covers that person, so it goes.
     A box cut at a side stays only if no whole box holds it.
     """
-    if not cut.any():
-        return suppress(boxes)
-    at_side, at_end = cut[:, 0] | cut[:, 2], cut[:, 1] | cut[:, 3]
+    cut = room < EDGE_PX
+    at_side, at_end = cut[:, 0] | cut[:, 2], cut[:, 1] | cut[:, 3] | _parts(boxes, room)
     whole, halves = suppress(boxes[~(at_side | at_end)]), boxes[at_side & ~at_end]
     if not len(halves):
         return whole

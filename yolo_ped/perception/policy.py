@@ -68,7 +68,8 @@ class Policy:
     def repertoire(self) -> tuple[Pass, ...]:
         """A pass of every shape that `plan` can ask for, for the detector to warm."""
         if layout := self._layout:
-            return self._whole, layout.overview, layout.far_overview, layout.tiles[0], *layout.windows([(0, 0, 1, 1)])
+            fine = layout.tiles[0], *layout.outskirts[:1], *layout.window_shapes
+            return self._whole, layout.overview, layout.far_overview, *fine
         return (self._whole,) if self._name == "all" else tuple(self._runs.values())
 
     def plan(self, range_m: float | None, tracks_xyxy: np.ndarray, *, sweep: bool = False) -> Plan:

@@ -31,7 +31,7 @@ EDGE_SIGMA_PX, EDGE_SIGMA_OF_HEIGHT = 1.1, 0.025
 EDGE_MEMORY_S = 0.3
 WOBBLE_SIGMA = math.radians(0.4)  # of pitch, on the springs
 USUAL_ASPECT = 0.36
-WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 2.0
+WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 0.5  # a box widens and narrows with each step
 JUMP_SIGMAS = 3.0
 HIDDEN_DOUBT = 2.5
 
