@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from functools import cache
 
 import cv2
@@ -106,3 +109,25 @@ def test_a_missing_gpu_is_an_error_and_never_the_cpu(device):
         pytest.skip(f"this machine has {device}")
     with pytest.raises(InputError, match=f"device {device}"):
         choose(model_of("every section"), "auto", device, "auto")
+
+
+def test_int8_survives_bright_pixels_on_an_x86_without_vnni(tmp_path):
+    if not usable("openvino", "cpu"):
+        pytest.skip("no openvino")
+    code = """
+import sys, pathlib, numpy as np
+from toy_models import conv, head, random_model, with_ranges
+from yolo_ped.runtimes.choice import open_runtime
+from yolo_ped.runtimes.engine import Shape
+white, model = np.full((64, 96, 3), 255, np.uint8), random_model("[net]\\n" + conv(16, 3, 2, "relu") + head("10,20"))
+model.weights["0.weight"][:] = 0.1
+model.weights["1.weight"][:, 1:] = 0
+for precision in ("fp32", "int8"):
+    (folder := pathlib.Path(sys.argv[1], precision)).mkdir()
+    engine = open_runtime(with_ranges(model, [white]), "openvino", "cpu", precision, 1).compile(Shape((0,), 96, 64), folder)
+    engine.image[:] = white
+    print(engine.run()[0][0, 0, 9, 9] - model.weights["1.bias"][0])
+"""
+    env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": os.pathsep.join(sys.path)}
+    exact, rounded = map(float, subprocess.check_output([sys.executable, "-c", code, tmp_path], env=env).split())
+    assert rounded == pytest.approx(exact, rel=0.05)

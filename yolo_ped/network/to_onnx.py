@@ -78,15 +78,17 @@ class _Builder:
             planes if self.reads_bgr else self.op("Gather", planes, [2, 1, 0], axis=1), self.ranges.get(IMAGE)
         )
 
-    def conv(self, index: int, conv: Conv, x: str) -> str:
+    def conv(self, index: int, conv: Conv, x: str, **window: list[int]) -> str:
         kernel, bias = folded(self.model.weights, index)
         if conv.inputs == (IMAGE,) and self.reads_bgr:
             kernel = kernel[:, ::-1]
         operands: tuple[Any, Any] = kernel.astype(self.real, copy=False), bias.astype(self.real)
         if self.ranges:
             input_step = self.step(*self.ranges[conv.inputs[0]])[0]
+            # x86 without VNNI sums pairs of products in 16 bits, which bright pixels would overflow with 8-bit weights.
+            most = 63 if conv.inputs == (IMAGE,) else 127
             # The second term keeps the bias of a dead channel within 32 bits.
-            steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / 127, (np.abs(bias) + 1e-6) / input_step / 2**24)
+            steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / most, (np.abs(bias) + 1e-6) / input_step / 2**24)
             whole = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
             kernel_in = self.op("DequantizeLinear", whole, steps, np.zeros(len(steps), np.int8), axis=0)
             if self.precision != "int8-tensorrt":
@@ -94,12 +96,20 @@ class _Builder:
                 operands = kernel_in, self.op("DequantizeLinear", np.rint(bias / steps).astype(np.int32), steps, axis=0)
             else:
                 operands = kernel_in, bias
-        window = {"kernel_shape": [conv.size] * 2, "strides": [conv.step] * 2, "pads": [conv.size // 2] * 4}
+        window = {"kernel_shape": [conv.size] * 2, "strides": [conv.step] * 2, "pads": [conv.size // 2] * 4} | window
         x = self.op("Conv", x, *operands, group=conv.groups, **window)
         if self.precision == "int8-onnxruntime" and conv.activation == "leaky":
             low, high = self.ranges[index]
             x = self.rounded(x, (min(max(low, self.model.facts.ranges[index][0]), 0) / LEAKY_SLOPE, high))
         return self.activate(x, conv.activation)
+
+    def pooled(self, index: int, conv: Conv, x: str) -> str:
+        """A 3x3 convolution and its 2x2 pool, as the greatest of four strided ones. OpenVINO pools 16 channels slowly."""
+        corners = [[1 - row, 1 - column, row, column] for row in (0, 1) for column in (0, 1)]
+        parts = [
+            self.rounded(self.conv(index, conv, x, strides=[2, 2], pads=pads), self.ranges[index]) for pads in corners
+        ]
+        return self.rounded(self.op("Max", *parts), self.ranges[index])
 
     def activate(self, x: str, activation: str) -> str:
         match activation:
@@ -143,11 +153,21 @@ class _Builder:
         return x
 
 
+def _starts_with_a_narrow_pool(graph: Graph) -> bool:
+    first, readers = graph.layers[0], [layer for layer in graph.layers.values() if 0 in layer.inputs]
+    narrow = isinstance(first, Conv) and (first.size, first.step) == (3, 1) and first.channels <= 16
+    return narrow and all(isinstance(one, MaxPool) and one.size == one.step == 2 for one in readers)
+
+
 def to_onnx(model: Model, heads: tuple[int, ...], width: int, height: int, precision: str = "fp32") -> bytes:
     graph, builder = model.graph.keep(heads), _Builder(model, width, height, precision)
     logits = {source for head in graph.heads for source in head.inputs}
     names = {IMAGE: builder.image()}
+    fused = precision == "int8-openvino" and _starts_with_a_narrow_pool(graph)
     for index, layer in graph.layers.items():
+        if fused and (index == 0 or 0 in layer.inputs):
+            names[index] = names[0] if index else builder.pooled(0, graph.convs[0], names[IMAGE])
+            continue
         inputs = [names[source] for source in layer.inputs]
         name = builder.layer(index, layer, inputs)
         rounds = isinstance(layer, Conv | Shortcut) or (precision == "int8-onnxruntime" and name not in inputs)

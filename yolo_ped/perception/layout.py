@@ -18,7 +18,7 @@ TRUST = 1.2  # the overview answers for people this many times the least height 
 WIDEST = 0.6  # a walking person's width, as a share of their height
 WINDOW_WIDTHS, WINDOW_HEIGHT = (1, 2, 3.5), 1.35  # in heights of the tallest person that a window is for
 OUTSKIRTS_PX = 160, 128
-PASS_COST_PX = 10_000  # the time of a pass that does not depend on its size, in input pixels
+PASS_COST_PX = 18_000  # the time of a pass that does not depend on its size, in input pixels
 
 Box = tuple[float, float, float, float]
 
