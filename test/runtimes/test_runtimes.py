@@ -124,7 +124,8 @@ model.weights["0.weight"][:] = 0.1
 model.weights["1.weight"][:, 1:] = 0
 for precision in ("fp32", "int8"):
     (folder := pathlib.Path(sys.argv[1], precision)).mkdir()
-    engine = open_runtime(with_ranges(model, [white]), "openvino", "cpu", precision, 1).compile(Shape((0,), 96, 64), folder)
+    runtime = open_runtime(with_ranges(model, [white]), "openvino", "cpu", precision, 1)
+    engine = runtime.compile(Shape((0,), 96, 64), folder)
     engine.image[:] = white
     print(engine.run()[0][0, 0, 9, 9] - model.weights["1.bias"][0])
 """

@@ -104,7 +104,7 @@ class _Builder:
         return self.activate(x, conv.activation)
 
     def pooled(self, index: int, conv: Conv, x: str) -> str:
-        """A 3x3 convolution and its 2x2 pool, as the greatest of four strided ones. OpenVINO pools 16 channels slowly."""
+        """A convolution and its pool, as the greatest of four strided ones. OpenVINO pools 16 channels slowly."""
         corners = [[1 - row, 1 - column, row, column] for row in (0, 1) for column in (0, 1)]
         parts = [
             self.rounded(self.conv(index, conv, x, strides=[2, 2], pads=pads), self.ranges[index]) for pads in corners
