@@ -16,7 +16,7 @@ from yolo_ped.cli.arguments import bounded
 from yolo_ped.cli.settings_flags import add_settings_arguments, settings_and_files
 from yolo_ped.errors import InputError
 from yolo_ped.files import check_outputs, replacing
-from yolo_ped.messages.calibration import read_calibration
+from yolo_ped.messages.calibration import named_calibration
 from yolo_ped.network.model import load_model
 from yolo_ped.offline.matching import BagLabels
 from yolo_ped.offline.replay import replay_bag
@@ -93,8 +93,7 @@ def _setup(args: argparse.Namespace, settings: Settings) -> Setup:
     if args.noise_from:
         bag, labels = args.noise_from[0], BagLabels(args.noise_from[1], settings.pipeline.classes.brake)
         conditions = replace(conditions, noise=measure_noise(replay_bag(bag, settings), labels))
-    file = settings.inputs.calibration_file
-    fitted, calibration = fit_out(settings.pipeline, read_calibration(Path(file).expanduser()) if file else None)
+    fitted, calibration = fit_out(settings.pipeline, named_calibration(settings.inputs.calibration_file))
     if args.drawn:
         undistorted = replace(calibration, distortion_model="", d=())
         return Setup(fitted, undistorted, conditions, DrawnEyes(open_detector(settings.detector)))

@@ -61,3 +61,8 @@ def _numbers(document: dict[str, Any], key: str, counts: tuple[int, ...]) -> tup
     if not all(map(math.isfinite, numbers)):
         raise ValueError(f"{key} must hold plain numbers such as 0.5")
     return numbers
+
+
+def named_calibration(name: str) -> Calibration | None:
+    """What the setting `inputs.calibration_file` names, if anything."""
+    return read_calibration(Path(name).expanduser()) if name else None

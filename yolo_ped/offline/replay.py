@@ -8,7 +8,7 @@ from pathlib import Path
 from yolo_ped.bags.inputs import Arrival, find_inputs, read_inputs
 from yolo_ped.bags.reader import Bag, open_bag
 from yolo_ped.bags.topic import Topic
-from yolo_ped.messages.calibration import read_calibration
+from yolo_ped.messages.calibration import named_calibration
 from yolo_ped.perception.detector import open_detector
 from yolo_ped.perception.plan import Detector
 from yolo_ped.pipeline import Pipeline
@@ -79,8 +79,8 @@ class Player:
 
 def open_pipeline(settings: Settings, detector: Detector) -> Pipeline:
     pipeline = Pipeline(settings.pipeline, detector)
-    if settings.inputs.calibration_file:
-        pipeline.feed(read_calibration(Path(settings.inputs.calibration_file).expanduser()))
+    if calibration := named_calibration(settings.inputs.calibration_file):
+        pipeline.feed(calibration)
     return pipeline
 
 

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
 
-from yolo_ped.messages.calibration import read_calibration
+from yolo_ped.messages.calibration import named_calibration
 from yolo_ped.messages.inputs import read_message
 from yolo_ped.messages.message import CAMERA_INFO, RANGE, BadMessage
 from yolo_ped.messages.sensors import reading_message
@@ -40,8 +39,7 @@ class Received:
 
 def open_pipeline(settings: Settings, detector: NetworkDetector) -> tuple[Pipeline, Calibration | None]:
     """A pipeline that has been given the calibration file, and what that file holds."""
-    pipeline, file = Pipeline(settings.pipeline, detector), settings.inputs.calibration_file
-    calibration = read_calibration(Path(file).expanduser()) if file else None
+    pipeline, calibration = Pipeline(settings.pipeline, detector), named_calibration(settings.inputs.calibration_file)
     if calibration:
         pipeline.on_calibration(calibration)
     return pipeline, calibration
