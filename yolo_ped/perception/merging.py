@@ -5,7 +5,7 @@ import numpy as np
 
 from yolo_ped.perception.detections import Detections, areas, iou, overlaps
 
-NMS_IOU = 0.5
+NMS_IOU = 0.55
 VOTE_IOU = 0.6
 MAX_BOXES = 300
 EDGE_PX = 2.0
