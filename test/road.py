@@ -36,7 +36,7 @@ class Boxes:
     description = "exact boxes"
 
     def __init__(self, facts=FACTS):
-        self.facts, self.xyxy, self.warmed = facts, [], []
+        self.facts, self.xyxy, self.warmed, self.score = facts, [], [], 1.0
 
     def warm(self, passes):
         self.warmed.append(list(passes))
@@ -44,7 +44,7 @@ class Boxes:
     def run(self, bgr, plan, min_score):
         xyxy = np.array(self.xyxy, np.float32).reshape(-1, 4)
         xyxy = xyxy[plan.covers(xyxy)]
-        return Detections(xyxy, np.ones(len(xyxy), np.float32), np.zeros(len(xyxy), np.int64))
+        return Detections(xyxy, np.full(len(xyxy), self.score, np.float32), np.zeros(len(xyxy), np.int64))
 
 
 def beam(now_ns, range_m, min_range_m=0.2, max_range_m=60.0):

@@ -25,10 +25,11 @@ def replay(request, data):
     return replay
 
 
-@pytest.mark.parametrize("topics", [{}, {"twist": "none"}], ids=["with twist", "without"])
-def test_a_crosser_is_braked_for_in_time(replay, topics):
+@pytest.mark.parametrize(("topics", "earliest_m"), [({}, 22), ({"twist": "none"}, 25)], ids=["with twist", "without"])
+def test_a_crosser_is_braked_for_in_time(replay, topics, earliest_m):
+    """With no ego speed, the rule allows for a closing speed 15% higher than it measures."""
     truth = next(truth for result, truth in replay("staged-crossing", **topics) if result.alert.level is Level.BRAKE)
-    assert 11 <= truth.people[0].distance_m - BUMPER_AHEAD_OF_CAMERA_M <= 22
+    assert 11 <= truth.people[0].distance_m - BUMPER_AHEAD_OF_CAMERA_M <= earliest_m
 
 
 @pytest.mark.parametrize("name", ["staged-bystander", "city-drive"])

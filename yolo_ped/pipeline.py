@@ -219,7 +219,8 @@ class Pipeline:
             tracked = [i for i, row in enumerate(rows) if row[2] in self._braking]
             if len(tracked) > MOST_TRACKED:
                 tracked = sorted(tracked, key=lambda i: rows[i][0][1] - rows[i][0][3])[:MOST_TRACKED]
-            people, owners = self._tracker.update([rows[i][0] for i in tracked], job.plan, period_s, camera)
+            boxes, scores = [rows[i][0] for i in tracked], [rows[i][1] for i in tracked]
+            people, owners = self._tracker.update(boxes, scores, job.plan, period_s, camera)
             motion = self._ego.motion(now_ns)
             reading: Echo | Cloud | None = self._range.reading(frame.arrival_ns)
             self._fusion.refine(people, reading, frame.arrival_ns, motion.speed_mps if motion else 0.0, camera)

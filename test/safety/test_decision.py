@@ -98,3 +98,20 @@ def test_a_reset_does_not_outlast_the_threat():
     road = braking()
     road.pipeline.release()
     assert [result.alert.level for result in road.drive(0.1)] == [Level.CLEAR, Level.BRAKE]
+
+
+def test_a_faint_person_is_braked_for_a_little_later():
+    frames = []
+    for score in (0.6, 0.3):
+        road = Road(Walker(13), speed_mps=9, rate_hz=10)
+        road.detector.score = score
+        frames.append([result.alert.level for result in road.drive(0.6)].index(Level.BRAKE))
+    assert frames == [3, 5]
+
+
+def test_faint_boxes_now_and_then_never_brake():
+    road, ghost = Road(speed_mps=5, rate_hz=10), Walker(16)
+    road.detector.score = 0.35
+    for frame in range(22):
+        road.walkers = [ghost] * (frame % 3 == 0)
+        assert road.step().alert.level is Level.CLEAR

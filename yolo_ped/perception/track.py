@@ -68,6 +68,7 @@ class Track:
     def __init__(self, track_id: int, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
         self.id = track_id
         self.hits = 1
+        self.evidence = 0.0  # its boxes' scores, fading while it has none
         self.missed_s = 0.0  # searched for in vain
         self.unseen_s = 0.0
         self.aspect = USUAL_ASPECT

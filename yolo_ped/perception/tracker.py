@@ -14,8 +14,11 @@ from yolo_ped.perception.track import Track, transition
 from yolo_ped.readings import Motion
 
 CONFIRMED_HITS = 3
+# Three fair boxes make a track credible. Faint ones need a longer run, and faint ones now and then never do.
+CREDIBLE, FADE_PER_S = 1.5, 1.5
 TENTATIVE_LIFE_S, CONFIRMED_LIFE_S = 0.25, 0.8  # of being searched for in vain
 UNSEEN_LIFE_S = 2.0  # out of view, which may be just below the camera
+MOST_EVIDENCE = CREDIBLE + FADE_PER_S * UNSEEN_LIFE_S
 LAPSED_COST = UNPROVEN_COST = 3.0
 GATE = 14.0  # chi-square over bearing, size and row
 
@@ -56,7 +59,9 @@ class Tracker:
                     self._expected[track] = box
         return np.array(list(self._expected.values()), float).reshape(-1, 4)
 
-    def update(self, boxes: list[Box], plan: Plan, period_s: float, camera: Camera) -> tuple[list[Person], list[Track]]:
+    def update(
+        self, boxes: list[Box], scores: list[float], plan: Plan, period_s: float, camera: Camera
+    ) -> tuple[list[Person], list[Track]]:
         """Everyone tracked, seen on this frame or not; and the track of each box."""
         figures = [Figure.of(box, boxes, camera) for box in boxes]
         matches = self._match(figures, period_s, camera)
@@ -69,6 +74,7 @@ class Tracker:
                 self._last_id += 1
                 track = Track(self._last_id, figure, camera, ego_known=ego_known)
                 self._tracks.append(track)
+            track.evidence = min(track.evidence + scores[index], MOST_EVIDENCE)
             owners.append(track)
         if len(owners) < len(self._tracks):
             self._miss(set(owners), boxes, plan, period_s)
@@ -81,6 +87,8 @@ class Tracker:
                 track.missed_s += period_s * bool(covered)
         kept = []
         for track in self._tracks:
+            if track not in seen:
+                track.evidence = max(track.evidence - FADE_PER_S * period_s, 0.0)
             confirmed = track.hits >= CONFIRMED_HITS
             if track.missed_s <= (CONFIRMED_LIFE_S if confirmed else TENTATIVE_LIFE_S) and (
                 track.unseen_s + period_s <= (UNSEEN_LIFE_S if confirmed else CONFIRMED_LIFE_S) or track in seen

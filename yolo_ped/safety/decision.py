@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from yolo_ped.perception.ranging import Person
-from yolo_ped.perception.tracker import CONFIRMED_HITS
+from yolo_ped.perception.tracker import CONFIRMED_HITS, CREDIBLE
 from yolo_ped.results import Level
 from yolo_ped.safety.rule import Rule, Threat
 from yolo_ped.safety.vehicle import STOPPED_MPS, VehicleSettings
@@ -45,7 +45,7 @@ class Decision:
         braking, warning = [], []
         for person in people:
             track, threat = person.track, threats[person.track.id]
-            if track.hits < CONFIRMED_HITS or threat.level is Level.CLEAR:
+            if track.hits < CONFIRMED_HITS or track.evidence < CREDIBLE or threat.level is Level.CLEAR:
                 continue
             warns, brakes = earlier.get(track.id, (0, 0))
             # A short track that has vanished was probably never a person; a long one probably still is.
