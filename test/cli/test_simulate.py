@@ -34,8 +34,9 @@ def test_the_users_own_camera_sets_the_limit(tmp_path):
 
 
 def test_noise_is_measured_on_a_labelled_bag(tmp_path, data):
-    bag = data / "bags" / "staged-crossing"
-    record = simulate(tmp_path, "--speeds", 20, "--jobs", 1, "--noise-from", bag, bag.with_suffix(".labels.json"))
+    bag = data / "bags" / "campus-crossing"
+    source = "--model", "fast", "--noise-from", bag, bag.with_suffix(".labels.json")
+    record = simulate(tmp_path, "--speeds", 20, "--jobs", 1, *source)
     noise = record["conditions"]["noise"]
     assert 0.1 < noise["fixed"] < 5
     assert noise["miss_rate"] < 0.25
