@@ -57,7 +57,7 @@ def test_weights_with_a_nan_are_refused(tmp_path):
     ("change", "message"),
     [
         ({"digest": "0"}, "measured on other weights"),
-        ({"format": 2}, "needs a newer"),
+        ({"format": 2}, "has format 2"),
         ({"bands_px": [[1, 2]]}, "one entry a head"),
         ({"score_threshold": 30}, "between 0 and 1"),
         ({"ranges": {"0": [0, 1]}}, "for every layer"),

@@ -78,12 +78,15 @@ def test_darknet_models_give_opencvs_boxes(data, name, runtime):
         np.testing.assert_allclose(found.xyxy[order], [box["xyxy"] for box in wanted], atol=0.02)
 
 
-def test_discarded_layers_are_not_in_the_graph():
+@pytest.mark.parametrize(("precision", "more"), [("fp32", 0), ("int8-openvino", 3)])
+def test_discarded_layers_are_not_in_the_graph(precision, more):
+    """OpenVINO gets the first convolution in four parts."""
     import onnx
 
     model = model_of("default")
-    graphs = [onnx.load_from_string(to_onnx(model, heads, 96, 64, "int8-openvino")) for heads in model.graph.head_sets]
-    assert [sum(node.op_type == "Conv" for node in one.graph.node) for one in graphs] == [10, 11, 13, 13, 15, 14, 16]
+    graphs = [onnx.load_from_string(to_onnx(model, heads, 96, 64, precision)) for heads in model.graph.head_sets]
+    counts = [sum(node.op_type == "Conv" for node in one.graph.node) - more for one in graphs]
+    assert counts == [10, 11, 13, 13, 15, 14, 16]
 
 
 def test_the_tensorrt_graph_is_valid_and_has_only_signed_zero_points_of_zero():

@@ -16,7 +16,7 @@ from yolo_ped.simulation.scenarios import SCENARIOS, Stage
 from yolo_ped.simulation.street import Street
 
 SPEED_MPS = 30 / 3.6
-BEGINS_S, BRAKES_S, ENDS_S = 1.5, 4.95, 6.3
+BEGINS_S, BRAKES_S, ENDS_S = 1.5, 4.95, 6.1
 FOV_DEG = 70.0
 SEED = 3
 
