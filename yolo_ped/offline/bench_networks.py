@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from yolo_ped.errors import InputError
 from yolo_ped.network.facts import person_class
 from yolo_ped.network.model import Model, find_cfg, load_model
 from yolo_ped.offline.accuracy import class_in, find_all, measure
@@ -78,11 +79,19 @@ def head_rows(settings: DetectorSettings, sides: list[int]) -> Iterator[dict]:
 def _fastest(model: Model, settings: DetectorSettings, bgr: np.ndarray) -> tuple[float, NetworkDetector]:
     """The model's quickest runtime and precision for a whole frame with all heads."""
     plan, best = Plan((whole_frame(model.facts, bgr.shape[1], bgr.shape[0]),)), []
+    refusal = InputError("no installed runtime has that precision for it")
     for target in targets(settings):
         for precision in TARGETS[target.runtime, target.device]:
             if settings.precision in ("auto", precision) and (precision != "int8" or model.facts.ranges):
                 detector = NetworkDetector(model, replace(target, precision=precision))
-                best.append((median_ms(partial(detector.run, bgr, plan, model.facts.score_threshold), 1.0), detector))
+                try:
+                    ms = median_ms(partial(detector.run, bgr, plan, model.facts.score_threshold), 1.0)
+                except InputError as error:  # some networks do not survive INT8, and the start-up check refuses them
+                    refusal = error
+                else:
+                    best.append((ms, detector))
+    if not best:
+        raise InputError(f"{settings.model}: {refusal}")
     return min(best, key=lambda pair: pair[0])
 
 
