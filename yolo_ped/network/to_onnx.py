@@ -88,7 +88,7 @@ class _Builder:
             # x86 without VNNI sums pairs of products in 16 bits, which bright pixels would overflow with 8-bit weights.
             most = 63 if conv.inputs == (IMAGE,) else 127
             # The second term keeps the bias of a dead channel within 32 bits.
-            steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / most, (np.abs(bias) + 1e-6) / input_step / 2**24)
+            steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / most, (np.abs(bias) + 1e-6) / input_step / 2.0**24)
             whole = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
             kernel_in = self.op("DequantizeLinear", whole, steps, np.zeros(len(steps), np.int8), axis=0)
             if self.precision != "int8-tensorrt":
