@@ -52,7 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-ego-speed", action="store_true", help="leave the twist out")
     add = group.add_mutually_exclusive_group().add_argument
     add("--drawn", action="store_true", help="draw each frame and run the real detector, in place of modelled boxes")
-    add("--noise-from", metavar=("BAG", "LABELS"), nargs=2, type=Path, help="measure the box noise on a labelled bag")
+    add(
+        "--noise-from",
+        metavar=("BAG", "LABELS"),
+        nargs=2,
+        type=Path,
+        help="use the box noise on this bag, and the model's own reach",
+    )
     add_settings_arguments(parser)
 
 
@@ -92,7 +98,11 @@ def _setup(args: argparse.Namespace, settings: Settings) -> Setup:
     conditions = Conditions(args.rate, args.range, not args.no_ego_speed)
     if args.noise_from:
         bag, labels = args.noise_from[0], BagLabels(args.noise_from[1], settings.pipeline.classes.brake)
-        conditions = replace(conditions, noise=measure_noise(replay_bag(bag, settings), labels))
+        noise, bands = (
+            measure_noise(replay_bag(bag, settings), labels),
+            load_model(settings.detector.model).facts.bands_px,
+        )
+        conditions = replace(conditions, noise=noise, smallest_px=bands[-1][0])
     fitted, calibration = fit_out(settings.pipeline, named_calibration(settings.inputs.calibration_file))
     if args.drawn:
         undistorted = replace(calibration, distortion_model="", d=())

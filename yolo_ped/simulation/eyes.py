@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -50,9 +51,11 @@ class ModelledEyes:
     """Also the detector: it reports a noisy box only where the plan's heads and regions would have found it."""
 
     def __init__(self, facts: Facts, settings: PipelineSettings, conditions: Conditions) -> None:
-        self.facts, self._conditions = facts, conditions
+        *coarse, (_, tallest_px) = facts.bands_px
+        self.facts = replace(facts, bands_px=(*coarse, (conditions.smallest_px, tallest_px)))
+        self._conditions = conditions
         self.detector: Detector = self
-        self.description = f"modelled boxes: {conditions.noise}"
+        self.description = f"modelled boxes from {conditions.smallest_px:g} px tall: {conditions.noise}"
         self._shape = (settings.camera.image_height, settings.camera.image_width, 3)
         self._smallest_px = conditions.smallest_px * max(settings.camera.image_width / settings.policy.max_width, 1.0)
         self._class_id = np.array([min(class_ids(settings.classes, facts.names)[1])])
