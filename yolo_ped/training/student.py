@@ -12,8 +12,6 @@ from yolo_ped.training.loss import BOX_WEIGHT, Cells, HeadLoss, detection_loss, 
 
 TEACHER_WEIGHT, FEATURE_WEIGHT = 1.5, 2.0
 
-Outputs = tuple[list[Cells], list[Tensor]]  # each head's predictions, and the features that they were made from
-
 
 def _features(graph: Graph) -> list[int]:
     """For each head, the layer that its last convolution reads."""
@@ -73,32 +71,23 @@ class Student(nn.Module):
         self.network.load({name: array for name, array in model.weights.items() if int(name.split(".")[0]) in shared})
         return [parameter for index in shared for parameter in self.network.block(index).parameters()]
 
-    def _run(self, network: Network, rgb: Tensor) -> Outputs:
+    def _run(self, network: Network, rgb: Tensor) -> tuple[list[Cells], list[Tensor]]:
         with torch.autocast(rgb.device.type, torch.bfloat16, self._bf16):
             found = network.layers(rgb)
         cells = [loss.cells(found[index]) for loss, index in zip(self._losses, network.graph.outputs, strict=True)]
         return cells, [found[index] for index in _features(network.graph)]
 
-    def lessons(self, rgb: Tensor) -> list[Outputs]:
-        return [self._run(teacher, rgb) for teacher in self._teachers]
-
-    def answers(self, rgb: Tensor, lessons: list[Outputs]) -> tuple[list[Cells], Tensor, Tensor]:
-        """Our predictions, how far they are from the teacher's, and how far our features are."""
+    def forward(self, bgr: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss to minimise, and the part of it that comes from the labels."""
+        rgb = to_rgb(bgr, torch.bfloat16 if self._bf16 else torch.float32)
         cells, features = self._run(self.network, rgb)
-        imitation = gap = torch.zeros((), device=rgb.device)
-        for their_cells, their_features in lessons:
-            imitation = imitation + sum(map(_imitation, cells, their_cells))
+        from_labels, positives = detection_loss(self._losses, cells, boxes)
+        total = from_labels
+        for teacher in self._teachers:
+            their_cells, their_features = self._run(teacher, rgb)
+            total = total + TEACHER_WEIGHT * sum(map(_imitation, cells, their_cells)) / positives
             with torch.autocast(rgb.device.type, torch.bfloat16, self._bf16):
                 for adapter, ours, theirs in zip(self.adapters, features, their_features, strict=True):
-                    gap = gap + functional.mse_loss(_standard(adapter(ours)), _standard(theirs)) / len(features)
-        return cells, imitation, gap
-
-    def loss(self, rgb: Tensor, boxes: Tensor, lessons: list[Outputs]) -> tuple[Tensor, Tensor]:
-        """The loss to minimise, and the part of it that comes from the labels."""
-        cells, imitation, gap = self.answers(rgb, lessons)
-        from_labels, positives = detection_loss(self._losses, cells, boxes)
-        return from_labels + TEACHER_WEIGHT * imitation / positives + FEATURE_WEIGHT * gap, from_labels.detach()
-
-    def forward(self, bgr: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        rgb = to_rgb(bgr, torch.bfloat16 if self._bf16 else torch.float32)
-        return self.loss(rgb, boxes, self.lessons(rgb))
+                    gap = functional.mse_loss(_standard(adapter(ours)), _standard(theirs))
+                    total = total + FEATURE_WEIGHT * gap / len(features)
+        return total, from_labels.detach()
