@@ -40,6 +40,7 @@ def test_a_person_shows_on_every_topic_and_is_removed_with_the_next_empty_scene(
         map(world.tap, ("detections", "pedestrians", "overlay", "markers"))
     )
     drivers = Drivers(world)
+    world.tap("alert").next(is_well)  # images can be discovered before the lens and the mount are
     drivers.picture = drivers.person
     world.until(lambda: all(taps))
     found = detections.next(lambda message: message.detections and message.detections[0].id)
