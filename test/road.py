@@ -38,12 +38,11 @@ class Boxes:
     def __init__(self, facts=FACTS):
         self.facts, self.xyxy, self.warmed, self.score = facts, [], [], 1.0
 
-    def warm(self, passes):
-        self.warmed.append(list(passes))
+    def warm(self, runs):
+        self.warmed.append(list(runs))
 
     def run(self, bgr, plan, min_score):
-        xyxy = np.array(self.xyxy, np.float32).reshape(-1, 4)
-        xyxy = xyxy[plan.covers(xyxy)]
+        xyxy = np.array(list(filter(plan.covers, self.xyxy)), np.float32).reshape(-1, 4)
         return Detections(xyxy, np.full(len(xyxy), self.score, np.float32), np.zeros(len(xyxy), np.int64))
 
 

@@ -15,7 +15,7 @@ from yolo_ped.perception.ego import Ego
 from yolo_ped.perception.fusion import Fusion
 from yolo_ped.perception.lens import matrix_of
 from yolo_ped.perception.mounts import Mounts
-from yolo_ped.perception.plan import Detector, Pass, Plan
+from yolo_ped.perception.plan import Detector, Plan, Run
 from yolo_ped.perception.policy import PAPER_RANGES_M, Policy, PolicySettings
 from yolo_ped.perception.range_sensor import Cloud, Echo, RangeSensor, RangeSettings
 from yolo_ped.perception.tracker import Tracker
@@ -53,7 +53,7 @@ class Job:
 
     frame: Frame
     plan: Plan
-    repertoire: frozenset[Pass]
+    repertoire: frozenset[Run]
     min_score: float
     range_m: float | None = None
     flaw: str | None = None
@@ -73,7 +73,7 @@ class Pipeline:
         self._calibration: Calibration | None = None
         self._camera: Camera | None = None
         self._camera_key: object = None
-        self._warmed: frozenset[Pass] = frozenset()
+        self._warmed: frozenset[Run] = frozenset()
         self._restart()
 
     def _restart(self) -> None:

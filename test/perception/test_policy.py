@@ -16,7 +16,7 @@ THREE = Facts(("person",), ((90, 420), (38, 200), (20, 90)), 0.3)
 TWO = Facts(("person",), ((60, 300), (24, 120)), 0.3)
 ONE = Facts(("person",), ((40, 400),), 0.3)
 KITTI = View(1242, 375, 721.5, (172.9, 172.9), 1.65)
-NO_TRACKS = np.empty((0, 4))
+NO_TRACKS = []
 
 readings = st.one_of(st.none(), st.just(math.inf), st.floats(0, 150))
 
@@ -42,6 +42,14 @@ def standing_people(view, least_px, rng, count=3000):
     return xyxy[(xyxy[:, :2] >= 0).all(axis=1) & (xyxy[:, 2:] <= (view.width, view.height)).all(axis=1)]
 
 
+def covered(plan, xyxy):
+    height, found = xyxy[:, 3] - xyxy[:, 1], np.zeros(len(xyxy), bool)
+    for one in plan.passes:
+        inside = (xyxy[:, :2] >= one.region[:2]).all(axis=1) & (xyxy[:, 2:] <= one.region[2:]).all(axis=1)
+        found |= inside & (height >= one.heights_px[0]) & (height <= one.heights_px[1])
+    return found
+
+
 @settings(max_examples=200)
 @given(views(), st.sampled_from([THREE, TWO, ONE]), st.lists(readings, min_size=8, max_size=8), st.integers(0, 999))
 def test_guarded_keeps_its_promise_whatever_the_range_says(view, facts, ranges, seed):
@@ -53,10 +61,15 @@ def test_guarded_keeps_its_promise_whatever_the_range_says(view, facts, ranges, 
     for range_m in ranges:
         tracks = people[rng.permutation(len(people))[: rng.choice([0, 1, 2, 12])]].copy()
         tracks[:, 1::2] -= (rng.random(len(tracks)) * tracks[:, 1])[:, None]  # a track may be anywhere
-        plan = policy.plan(range_m, tracks)
-        assert plan.covers(tracks).all()
-        assert {shape_of(one, facts.stride) for one in plan.passes} <= warmed
-        searched.append(plan.covers(people))
+        plan = policy.plan(range_m, list(map(tuple, tracks.tolist())))
+        assert covered(plan, tracks).all() and all(map(plan.covers, tracks))
+        assert {shape_of(one, facts.stride) for one in plan.runs} <= warmed
+        for run in plan.runs:
+            used = np.zeros(run.input_px(facts.stride), np.uint8)
+            for one, x, y in run.places:
+                used[x : x + one.input_px()[0], y : y + one.input_px()[1]] += 1
+            assert np.count_nonzero(used) == sum(math.prod(one.input_px()) for one, _, _ in run.places)
+        searched.append(covered(plan, people))
         assert range_m is not None or searched[-1].all()
         assert len(searched) < 3 or np.any(searched[-3:], axis=0).all()
 
@@ -66,15 +79,16 @@ def test_small_people_far_from_the_horizon_are_searched_in_bounded_time(view, fr
     rng, policy = np.random.default_rng(0), Policy(PolicySettings(), THREE, view)
     corners = rng.uniform(0, (view.width - 20, view.height - 40), (3000, 2))
     people = np.hstack([corners, corners + np.array([20, 38])])
-    assert np.any([policy.plan(2.0, NO_TRACKS).covers(people) for _ in range(frames)], axis=0).all()
+    assert np.any([covered(policy.plan(2.0, NO_TRACKS), people) for _ in range(frames)], axis=0).all()
 
 
-def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more():
-    policy = Policy(PolicySettings(), THREE, KITTI)
-    whole = cost_px(Policy(PolicySettings("all"), THREE, KITTI).plan(None, NO_TRACKS).passes[0])
-    assert max(sum(map(cost_px, policy.plan(20.0, NO_TRACKS).passes)) for _ in range(6)) < whole / 1.5
-    crowd = np.array([[x, y, x + 12, y + 30] for x in range(0, 1200, 90) for y in (10, 170, 330)], float)
-    assert sum(map(cost_px, policy.plan(20.0, crowd).passes)) <= whole
+@pytest.mark.parametrize(("view", "share"), [(KITTI, 0.6), (View(1280, 720, 640, (360, 360), 1.3), 0.36)])
+def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more(view, share):
+    policy = Policy(PolicySettings(), THREE, view)
+    whole = cost_px(Policy(PolicySettings("all"), THREE, view).plan(None, NO_TRACKS).runs, 32)
+    assert max(cost_px(policy.plan(20.0, NO_TRACKS).runs, 32) for _ in range(6)) < share * whole
+    crowd = [(x, y, x + 12, y + 30) for x in range(0, 1200, 30) for y in (10, 90, 170, 250, 330)]
+    assert cost_px(policy.plan(20.0, crowd).runs, 32) <= whole
 
 
 @pytest.mark.parametrize("view", [KITTI, View(1242, 375, 721.5)])

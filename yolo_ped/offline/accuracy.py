@@ -14,7 +14,8 @@ from yolo_ped.errors import InputError
 from yolo_ped.network.facts import PERSON_NAMES
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.detector import NetworkDetector, combine
+from yolo_ped.perception.detector import NetworkDetector
+from yolo_ped.perception.merging import merge
 from yolo_ped.perception.plan import whole_frame
 
 MIN_SCORE = 0.005
@@ -133,7 +134,7 @@ def find_all(
         whole = whole_frame(detector.facts, photo.width, photo.height)
         heads = detector.candidates(read_photo(photo), whole, MIN_SCORE)
         wanted = heads if class_id is None else [head[head.class_id == class_id] for head in heads]
-        found.append(combine([(whole, wanted)], photo.width, photo.height))
+        found.append(merge(Detections.join(wanted), photo.width, photo.height))
     return photos, found
 
 

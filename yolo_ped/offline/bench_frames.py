@@ -15,7 +15,7 @@ from yolo_ped.offline.matching import BagLabels, Score
 from yolo_ped.offline.replay import choose_inputs, open_pipeline, replay_readings
 from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector, shape_of
-from yolo_ped.perception.plan import Pass, Plan
+from yolo_ped.perception.plan import Plan, Run
 from yolo_ped.readings import Beam, Reading
 from yolo_ped.runtimes.engine import Engine
 from yolo_ped.settings import Settings
@@ -29,16 +29,16 @@ class TimedDetector(NetworkDetector):
 
     network_s = total_s = 0.0
 
-    def engine(self, one: Pass, store: bool = False) -> Engine:
-        engine = super().engine(one, store)
+    def engine(self, run: Run, store: bool = False) -> Engine:
+        engine = super().engine(run, store)
 
-        def run() -> list[np.ndarray]:
+        def timed() -> list[np.ndarray]:
             start = time.perf_counter()
             outputs = engine.run()
             self.network_s += time.perf_counter() - start
             return outputs
 
-        return Engine(engine.image, run)
+        return Engine(engine.image, timed)
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
         self.network_s, start = 0.0, time.perf_counter()
@@ -116,7 +116,7 @@ def time_frames(settings: Settings, bags: list[Path | None], stuck_m: float | No
         labels = BagLabels(beside) if beside and beside.is_file() else None
         score, shapes, times = Score(), [], []
         for step in replay_readings(_readings(bag, settings, stuck_m), open_pipeline(settings, detector)):
-            shapes.append(tuple(shape_of(one, graph.stride) for one in step.result.plan.passes))
+            shapes.append(tuple(shape_of(run, graph.stride) for run in step.result.plan.runs))
             times.append(step.compute_ms)
             frames.ms.append((step.compute_ms, 1e3 * detector.total_s, 1e3 * detector.network_s))
             if labels and (truth := labels.truth(step.frame)):

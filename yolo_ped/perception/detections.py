@@ -1,8 +1,11 @@
 """Boxes, as they pass between the detector and everything else."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+
+Box = tuple[float, float, float, float]  # xyxy
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Detections:
         return Detections(self.xyxy[rows], self.score[rows], self.class_id[rows])
 
     @staticmethod
-    def join(parts: list["Detections"]) -> "Detections":
+    def join(parts: Sequence["Detections"]) -> "Detections":
         if len(parts) < 2:
             return parts[0] if parts else Detections()
         return Detections(*map(np.concatenate, zip(*((p.xyxy, p.score, p.class_id) for p in parts), strict=True)))

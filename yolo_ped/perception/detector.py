@@ -1,6 +1,5 @@
 """Runs a plan: crop, scale, network, decode, merge."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -9,11 +8,12 @@ import cv2
 import numpy as np
 
 from yolo_ped.network.decode import decode
+from yolo_ped.network.layers import Head
 from yolo_ped.network.model import Model, load_model
 from yolo_ped.options import option
 from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.merging import merge, room_in
-from yolo_ped.perception.plan import Pass, Plan
+from yolo_ped.perception.merging import merge
+from yolo_ped.perception.plan import Pass, Plan, Run
 from yolo_ped.runtimes.builder import Builder
 from yolo_ped.runtimes.choice import choose, has_gpu, open_runtime
 from yolo_ped.runtimes.engine import Engine, Shape
@@ -39,22 +39,39 @@ class DetectorSettings:
     threads: int = option(0, "CPU threads for the network; 0 uses every core.", limits=(0, 256))
 
 
-def _scaled_size(one: Pass) -> tuple[int, int]:
-    left, top, right, bottom = one.region
-    return max(round((right - left) * one.scale), 1), max(round((bottom - top) * one.scale), 1)
+def shape_of(run: Run, stride: int) -> Shape:
+    return Shape(run.heads, *run.input_px(stride))
 
 
-def shape_of(one: Pass, stride: int) -> Shape:
-    return Shape(one.heads, *(math.ceil(side / stride) * stride for side in _scaled_size(one)))
+def _scaled(bgr: np.ndarray, scale: float) -> np.ndarray:
+    if scale < 1 / 3:  # beyond this, bilinear sampling skips most pixels
+        return _scaled(_scaled(bgr, 0.5), 2 * scale)
+    height, width = bgr.shape[:2]
+    return bgr if scale == 1 else cv2.resize(bgr, None, fx=max(scale, 1 / width), fy=max(scale, 1 / height))
 
 
-def draw_into(canvas: np.ndarray, bgr: np.ndarray, width: int, height: int) -> None:
-    """Scale `bgr` to that size, at the canvas's top left, and pad the rest."""
-    while bgr.shape[1] > 3 * width and bgr.shape[0] > 3 * height:  # beyond this, bilinear sampling skips most pixels
-        bgr = cv2.resize(bgr, (bgr.shape[1] // 2, bgr.shape[0] // 2))
-    cv2.resize(bgr, (width, height), canvas[:height, :width])
-    canvas[height:] = PADDING_GREY
-    canvas[:height, width:] = PADDING_GREY
+def draw_into(canvas: np.ndarray, bgr: np.ndarray, run: Run) -> None:
+    """Each pass's region at its scale and its place, and padding on the rest."""
+    canvas.fill(PADDING_GREY)
+    for one, x, y in run.places:
+        left, top, right, bottom = one.region
+        patch = _scaled(bgr[top:bottom, left:right], one.scale)[: len(canvas) - y, : canvas.shape[1] - x]
+        canvas[y : y + len(patch), x : x + patch.shape[1]] = patch
+
+
+def locate(found: Detections, run: Run) -> tuple[Detections, np.ndarray]:
+    """From the input's pixels to the source's, with the region of each box: that of the pass that holds its centre."""
+    rows = []
+    for one, x, y in run.places:
+        (left, top, _, _), (width, height), zoom = one.region, one.input_px(), 1 / one.scale
+        rows.append(
+            (*one.region, *(left - x * zoom, top - y * zoom) * 2, zoom, 2 * x + width, 2 * y + height, width, height)
+        )
+    table = np.array(rows, np.float32)
+    # How far each centre lies outside each place, doubled.
+    outside = abs((found.xyxy[:, :2] + found.xyxy[:, 2:])[:, None] - table[:, 9:11]) - table[:, 11:]
+    own = table[np.maximum(outside[..., 0], outside[..., 1]).argmin(axis=1)]
+    return Detections(found.xyxy * own[:, 8:9] + own[:, 4:8], found.score, found.class_id), own[:, :4]
 
 
 class NetworkDetector:
@@ -68,53 +85,38 @@ class NetworkDetector:
         idle_gpu = device == "cpu" and has_gpu()
         self.description = runtime.description + idle_gpu * "; the GPU is NOT in use"
 
-    def engine(self, one: Pass, store: bool = False) -> Engine:
-        shape = shape_of(one, self.facts.stride)
+    def engine(self, run: Run, store: bool = False) -> Engine:
+        shape = shape_of(run, self.facts.stride)
         known = self._engines.pop(shape, None)
         self._engines[shape] = known or self._builder.build(shape, store)
         if len(self._engines) > MAX_ENGINES:
             del self._engines[next(iter(self._engines))]
         return self._engines[shape]
 
-    def warm(self, passes: Iterable[Pass]) -> None:
+    def warm(self, runs: Iterable[Run]) -> None:
         """Only these builds go in the disk cache, so that a folder of odd photos cannot push a vehicle's out."""
-        for one in passes:
-            self.engine(one, store=True)
+        for run in runs:
+            self.engine(run, store=True)
+
+    def _outputs(self, bgr: np.ndarray, run: Run) -> list[tuple[Head, np.ndarray]]:
+        engine = self.engine(run)
+        draw_into(engine.image, bgr, run)
+        return [(self._heads[head], logits) for head, logits in zip(run.heads, engine.run(), strict=True)]
 
     def candidates(self, bgr: np.ndarray, one: Pass, min_score: float) -> list[Detections]:
         """For each of the pass's heads, its boxes before NMS, in source pixels."""
-        left, top, right, bottom = one.region
-        width, height = _scaled_size(one)
-        engine = self.engine(one)
-        draw_into(engine.image, bgr[top:bottom, left:right], width, height)
-        found = []
-        for head, logits in zip(one.heads, engine.run(), strict=True):
-            xyxy, score, class_id = decode(logits, self._heads[head], min_score)
-            if len(score):
-                xyxy *= ((right - left) / width, (bottom - top) / height) * 2
-                xyxy += (left, top) * 2
-            found.append(Detections(xyxy, score, class_id))
-        return found
+        found = [Detections(*decode([output], min_score)) for output in self._outputs(bgr, one)]
+        return [locate(boxes, one)[0] for boxes in found]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        size = bgr.shape[1], bgr.shape[0]
-        return combine([(one, self.candidates(bgr, one, min_score)) for one in plan.passes], *size)
-
-
-def combine(passes: list[tuple[Pass, list[Detections]]], width: int, height: int) -> Detections:
-    """The final boxes, from each pass's candidates."""
-    parts, rooms = [], []
-    for one, heads in passes:
-        boxes = Detections.join([head for head in heads if len(head)])
-        if len(boxes):
-            parts.append(boxes)
-            rooms.append(room_in(one.region, boxes.xyxy, width, height))
-    if not parts:
-        return Detections()
-    boxes = Detections.join(parts)
-    xyxy = np.minimum(np.maximum(boxes.xyxy, 0), np.array([width, height] * 2, np.float32))
-    visible = (xyxy[:, 2:] - xyxy[:, :2]).min(axis=1) >= 1
-    return merge(Detections(xyxy, boxes.score, boxes.class_id)[visible], np.concatenate(rooms)[visible])
+        # Decoding between runs would be twice as slow, as the network empties the CPU's caches.
+        outputs = [[(head, logits.copy()) for head, logits in self._outputs(bgr, run)] for run in plan.runs]
+        found = zip([Detections(*decode(heads, min_score)) for heads in outputs], plan.runs, strict=True)
+        located = [locate(boxes, run) for boxes, run in found if len(boxes)]
+        if not located:
+            return Detections()
+        boxes, regions = zip(*located, strict=True)
+        return merge(Detections.join(boxes), bgr.shape[1], bgr.shape[0], np.concatenate(regions))
 
 
 def open_detector(settings: DetectorSettings) -> NetworkDetector:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from yolo_ped.perception.camera import Camera, wrap
-
-Box = tuple[float, float, float, float]
+from yolo_ped.perception.detections import Box
 
 
 @dataclass(slots=True)

@@ -2,25 +2,28 @@
 
 Large people need few pixels, so a scaled-down overview finds them. Small people stand in a strip at the horizon, which
 is searched at full resolution, a tile a frame. Small windows look at tracks, at the beam, and round the rest.
+They share one input with the tile.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 from yolo_ped.network.facts import Facts
-from yolo_ped.perception.plan import Pass, View, make_pass
+from yolo_ped.perception.detections import Box
+from yolo_ped.perception.mosaic import pack
+from yolo_ped.perception.plan import Mosaic, Pass, Run, View, make_pass
 
 SWEEP_FRAMES = 3
 SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
-OVERVIEW_SCALE = 0.5
-TRUST = 1.2  # the overview answers for people this many times the least height that the model finds
+OVERVIEW_PX = 80_000  # the overview is half size, or as little as a third to keep to this
+TRUST = 1.1  # the overview answers for people this many times the least height that the model finds
 WIDEST = 0.6  # a walking person's width, as a share of their height
-WINDOW_WIDTHS, WINDOW_HEIGHT = (1, 2, 3.5), 1.35  # in heights of the tallest person that a window is for
-OUTSKIRTS_PX = 160, 128
-PASS_COST_PX = 18_000  # the time of a pass that does not depend on its size, in input pixels
-
-Box = tuple[float, float, float, float]
+ROOM_PX, ROOM_SHARE = 8, 0.15  # around a box in its window, in network pixels and as a share of its height
+OUTSKIRTS_WIDTH_PX = 128
+MOSAIC_STEP_PX, MOSAIC_STEPS = 64, (0, 1, 2, 4)  # the room for windows: each width is a graph to build and keep
+RUN_COST_PX = 20_000  # the time of a run that does not depend on its size, in input pixels
 
 
 def heads_for(facts: Facts, shortest_px: float, tallest_px: float) -> tuple[int, ...]:
@@ -30,9 +33,12 @@ def heads_for(facts: Facts, shortest_px: float, tallest_px: float) -> tuple[int,
     return tuple(head for head, gap in enumerate(gaps) if gap == least)
 
 
-def cost_px(one: Pass) -> float:
-    left, top, right, bottom = one.region
-    return (right - left) * (bottom - top) * one.scale**2 + PASS_COST_PX
+def cost_px(runs: Iterable[Run], stride: int) -> int:
+    return sum(math.prod(run.input_px(stride)) + RUN_COST_PX for run in runs)
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _starts(first: int, last: int, size: int, overlap: float, count: int = 0) -> list[int]:
@@ -49,9 +55,7 @@ class Layout:
         self._facts, self._view, self._scale = facts, view, whole.scale
         self._horizon_px, self._camera_height_m = view.horizon_px, view.camera_height_m
 
-        # The overview grows until it fills its padded input one way.
-        sides = view.width, view.height
-        scale = min(self._span(side * OVERVIEW_SCALE) * whole.scale / side for side in sides)
+        scale = self._overview_scale()
         least_px = min(low for low, _ in facts.bands_px)
         self.split_px = TRUST * least_px / scale  # shorter people are the fine passes' job
         self.overview = self._overview(scale, whole.heads)
@@ -72,10 +76,22 @@ class Layout:
         lefts = _starts(0, view.width, width, overlap, SWEEP_FRAMES)
         self.tiles = [self._fine(left + width / 2, (top + bottom) / 2, width, height) for left in lefts]
 
-        self._window_widths = sorted({min(self._span(n * self.split_px), view.width) for n in WINDOW_WIDTHS})
-        self._window_height = min(self._span(WINDOW_HEIGHT * self.split_px), view.height)
-        self.window_shapes = [self._fine(0, 0, width, self._window_height) for width in self._window_widths]
         self.outskirts = self._outskirts(least_px / scale)
+
+        tile_px, self._mosaic_height = self.tiles[0].input_px(facts.stride)
+        usual_px = tile_px + (self.outskirts[0].input_px(facts.stride)[0] if self.outskirts else MOSAIC_STEP_PX)
+        self._mosaic_widths = [tile_px, *(usual_px + MOSAIC_STEP_PX * n for n in MOSAIC_STEPS)]
+        self.mosaic_shapes = [Mosaic(w, self._mosaic_height, self.tiles[0].places) for w in self._mosaic_widths]
+
+    def _overview_scale(self) -> float:
+        """An exact half is the quickest to resize to. Any other scale is rounded to fill the padded input one way."""
+        sides = self._view.width, self._view.height
+        share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
+        if share >= 0.5:
+            return self._scale / 2
+        return min(
+            self._span(side * share - self._facts.stride / 2 / self._scale) * self._scale / side for side in sides
+        )
 
     def _span(self, source_px: float) -> int:
         """The source pixels that fill the smallest input side with room for these."""
@@ -94,47 +110,49 @@ class Layout:
 
     def _outskirts(self, unseen_px: float) -> list[Pass]:
         """Windows over what the strip leaves, overlapping by the size of a person too small for the overview to see."""
-        width, height = (
-            min(self._span(max(least / self._scale, 2 * unseen_px)), side)
-            for least, side in zip(OUTSKIRTS_PX, (self._view.width, self._view.height), strict=True)
-        )
+        width = min(self._span(max(OUTSKIRTS_WIDTH_PX / self._scale, 1.5 * unseen_px)), self._view.width)
         _, top, _, bottom = self.tiles[0].region
         spans = [(0, top + round(unseen_px))] * (top > 0)
         spans += [(bottom - round(unseen_px), self._view.height)] * (bottom < self._view.height)
         return [
             self._fine(left + width / 2, row + height / 2, width, height)
             for first, last in spans
+            for height in [min(self._span(last - first), bottom - top)]
             for row in _starts(first, last, height, unseen_px)
             for left in _starts(0, self._view.width, width, WIDEST * unseen_px)
         ]
 
+    def packed(self, passes: list[Pass]) -> list[Mosaic]:
+        return pack(passes, self._mosaic_widths, self._mosaic_height)
+
     def ahead(self, height_px: float) -> Box:
         """The box of a person of this height in the middle of the view."""
         feet = sum(self._horizon_px) / 2 + height_px * self._camera_height_m / TALLEST_M
+        feet = min(max(feet, height_px), self._view.height)
         return self._view.width / 2 - height_px, feet - height_px, self._view.width / 2 + height_px, feet
 
     def padded(self, box: Box) -> Box:
-        """With room for a tracked person to have moved, as far as a window has any."""
+        """With room for a tracked person to have moved, and for the network to see some background."""
         left, top, right, bottom = box
-        room = 4 + 0.15 * (bottom - top)
-        x = max(min(room, (self._window_widths[-1] - right + left) / 2 - 1), 0)
-        y = max(min(room, (self._window_height - bottom + top) / 2 - 1), 0)
+        y = (ROOM_PX + ROOM_SHARE * (bottom - top) * self._scale) / self._scale
+        x = max(y, (bottom - top - right + left) / 2)
         return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
 
     def windows(self, boxes: list[Box]) -> list[Pass]:
-        """Few and small windows that between them hold the boxes."""
-        widths, height = self._window_widths, self._window_height
+        """A window for each box, or for several if that is smaller. One that no mosaic could hold is left out."""
+        left, top, right, bottom = self.tiles[0].region
+
+        def fits(box: Box) -> bool:
+            return box[2] - box[0] <= right - left - 2 and box[3] - box[1] <= bottom - top - 2
+
         groups: list[Box] = []
         for box in sorted(boxes):
             for index, group in enumerate(groups):
                 both = group[0], min(group[1], box[1]), max(group[2], box[2]), max(group[3], box[3])
-                near = (box[0] - group[2]) * height * self._scale**2 < PASS_COST_PX
-                if near and both[2] - both[0] < widths[-1] - 1 and both[3] - both[1] < height - 1:
+                if _area(both) < _area(group) + _area(box) and fits(both):
                     groups[index] = both
                     break
             else:
-                groups.append(box)
-        return [
-            self._fine((x + x2) / 2, (y + y2) / 2, next((w for w in widths if x2 - x < w - 1), widths[-1]), height)
-            for x, y, x2, y2 in groups
-        ]
+                groups += [box] * fits(box)
+        regions = [(int(x), int(y), math.ceil(x2), math.ceil(y2)) for x, y, x2, y2 in groups]
+        return [Pass(region, self._scale, self._fine_heads, self.tiles[0].heights_px) for region in regions]

@@ -9,16 +9,8 @@ NMS_IOU = 0.55
 VOTE_IOU = 0.6
 MAX_BOXES = 300
 EDGE_PX = 2.0
-NEAR_EDGE = (
-    0.25  # of a box's height: a box of someone's legs or trunk can end this far short of the edge that cuts them
-)
-FAR = -np.inf, -np.inf, np.inf, np.inf
-
-
-def room_in(region: tuple[int, int, int, int], xyxy: np.ndarray, width: int, height: int) -> np.ndarray:
-    """For each box and side (left, top, right, bottom): its distance from that edge, unless it is the image's own."""
-    edges = [edge if edge != own else far for edge, own, far in zip(region, (0, 0, width, height), FAR, strict=True)]
-    return (xyxy - edges) * (1, 1, -1, -1)
+NEAR_EDGE = 0.25  # of its height: a box of someone's legs or trunk can end this far short of the edge that cuts them
+INWARD = np.array([1, 1, -1, -1], np.float32)
 
 
 def suppress(boxes: Detections) -> Detections:
@@ -26,40 +18,49 @@ def suppress(boxes: Detections) -> Detections:
     if len(boxes) < 2:
         return boxes
     apart = boxes.xyxy.astype(np.float64)
-    apart[:, ::2] += boxes.class_id[:, None] * (apart.max() + 1)
-    xywh = np.concatenate([apart[:, :2], apart[:, 2:] - apart[:, :2]], axis=1)
-    kept = np.ravel(cv2.dnn.NMSBoxes(xywh.tolist(), boxes.score.tolist(), 0.0, NMS_IOU))[:MAX_BOXES]
+    if boxes.class_id.any():
+        apart[:, ::2] += boxes.class_id[:, None] * (apart.max() + 1)
+    xywh = apart.copy()
+    xywh[:, 2:] -= apart[:, :2]
+    kept = np.asarray(cv2.dnn.NMSBoxes(xywh.tolist(), boxes.score.tolist(), 0.0, NMS_IOU))[:MAX_BOXES]
     votes = (iou(apart[kept], apart) > VOTE_IOU) * boxes.score**2
-    xyxy = votes @ boxes.xyxy / votes.sum(axis=1, keepdims=True)
-    return Detections(xyxy.astype(np.float32), boxes.score[kept], boxes.class_id[kept])
+    return Detections(votes @ boxes.xyxy / votes.sum(axis=1, keepdims=True), boxes.score[kept], boxes.class_id[kept])
 
 
 def _parts(boxes: Detections, room: np.ndarray) -> np.ndarray:
     """Which boxes lie near their region's edge, and within a credible box of twice their area."""
-    xyxy, score, area = boxes.xyxy, boxes.score, areas(boxes.xyxy)
-    near = room.min(axis=1) < NEAR_EDGE * (xyxy[:, 3] - xyxy[:, 1])
-    if near.any():
-        own = area[near, None]
-        holds = (overlaps(xyxy[near], xyxy) > 0.8 * own) & (area > 2 * own) & (score > score[near, None] / 2)
-        near[near] = (holds & (boxes.class_id[near, None] == boxes.class_id) & (room.min(axis=1) >= EDGE_PX)).any(
-            axis=1
-        )
+    xyxy, score = boxes.xyxy, boxes.score
+    near = room < NEAR_EDGE * (xyxy[:, 3] - xyxy[:, 1])
+    if len(rows := near.nonzero()[0]):
+        area = areas(xyxy)
+        own, alike = area[rows, None], boxes.class_id[rows, None] == boxes.class_id
+        credible = alike & (room >= EDGE_PX) & (score > score[rows, None] / 2)
+        near[rows] = (credible & (area > 2 * own) & (overlaps(xyxy[rows], xyxy) > 0.8 * own)).any(axis=1)
     return near
 
 
-def merge(boxes: Detections, room: np.ndarray) -> Detections:
-    """`room` is from `room_in`.
+def merge(boxes: Detections, width: int, height: int, regions: np.ndarray | None = None) -> Detections:
+    """`regions` holds the region that each box was found in, unless that is the whole image for all.
 
-    A box without its head or feet would give a wrong distance, and another pass covers that person, so it goes.
-    A box cut at a side stays only if no whole box holds it.
+    A box that a region cuts at the head or feet would give a wrong distance, and another pass covers that person, so
+    it goes. A box cut at a side stays only if no whole box holds it. The image's own edge cuts nobody.
     """
-    cut = room < EDGE_PX
-    at_side, at_end = cut[:, 0] | cut[:, 2], cut[:, 1] | cut[:, 3] | _parts(boxes, room)
-    whole, halves = suppress(boxes[~(at_side | at_end)]), boxes[at_side & ~at_end]
-    if not len(halves):
+    image = np.array([0, 0, width, height], np.float32)
+    xyxy = np.minimum(np.maximum(boxes.xyxy, 0), image[[2, 3, 2, 3]])
+    boxes, sides = Detections(xyxy, boxes.score, boxes.class_id), xyxy[:, 2:] - xyxy[:, :2]
+    kept = np.minimum(sides[:, 0], sides[:, 1]) >= 1
+    if regions is None or (own := regions == image).all():
+        return suppress(boxes[kept])
+    room = np.where(own, np.inf, (xyxy - regions) * INWARD)
+    across, down = np.minimum(room[:, :2], room[:, 2:]).T
+    kept &= (down >= EDGE_PX) & ~_parts(boxes, np.minimum(across, down))
+    whole, cut = suppress(boxes[kept & (across >= EDGE_PX)]), kept & (across < EDGE_PX)
+    if not cut.any():
         return whole
-    held = (overlaps(halves.xyxy, whole.xyxy) > areas(halves.xyxy)[:, None] / 2) & (
-        halves.class_id[:, None] == whole.class_id
-    )
-    both = Detections.join([whole, suppress(halves[~held.any(axis=1)])])
+    halves = boxes[cut]
+    held = overlaps(halves.xyxy, whole.xyxy) > areas(halves.xyxy)[:, None] / 2
+    alone = ~(held & (halves.class_id[:, None] == whole.class_id)).any(axis=1)
+    if not alone.any():
+        return whole
+    both = Detections.join([whole, suppress(halves[alone])])
     return both[np.argsort(-both.score)]

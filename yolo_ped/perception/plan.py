@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from yolo_ped.network.facts import Facts
-from yolo_ped.perception.detections import Detections
+from yolo_ped.perception.detections import Box, Detections
 
 MAX_WIDTH = 1280
 
@@ -27,18 +28,49 @@ class View:
 
 @dataclass(frozen=True)
 class Pass:
-    """One run of the network."""
+    """A search of one region, at one scale, with some heads."""
 
     region: tuple[int, int, int, int]  # xyxy, in source pixels
     scale: float  # network pixels to a source pixel
     heads: tuple[int, ...]
     heights_px: tuple[float, float]  # the people that these heads suit at this scale, in source pixels
 
-    def covers(self, xyxy: np.ndarray) -> np.ndarray:
-        """Which boxes, already clipped to the image, lie in the region and have a height that suits the pass."""
-        height = xyxy[:, 3] - xyxy[:, 1]
-        inside = (xyxy[:, :2] >= self.region[:2]).all(axis=1) & (xyxy[:, 2:] <= self.region[2:]).all(axis=1)
-        return inside & (height >= self.heights_px[0]) & (height <= self.heights_px[1])
+    @property
+    def places(self) -> tuple[tuple["Pass", int, int], ...]:
+        return ((self, 0, 0),)
+
+    def input_px(self, stride: int = 1) -> tuple[int, int]:
+        """The region's width and height once scaled, and padded to the network's stride."""
+        left, top, right, bottom = self.region
+        width, height = round((right - left) * self.scale) or 1, round((bottom - top) * self.scale) or 1
+        return width + -width % stride, height + -height % stride
+
+    def holds(self, box: Box) -> bool:
+        left, top, right, bottom = self.region
+        return left <= box[0] and top <= box[1] and box[2] <= right and box[3] <= bottom
+
+    def covers(self, box: Box) -> bool:
+        """Whether a box, already clipped to the image, lies in the region and has a height that suits the pass."""
+        return self.heights_px[0] <= box[3] - box[1] <= self.heights_px[1] and self.holds(box)
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    """Passes with the same heads, side by side in one input."""
+
+    width: int
+    height: int
+    places: tuple[tuple[Pass, int, int], ...]  # each with its top left corner in the input
+
+    @property
+    def heads(self) -> tuple[int, ...]:
+        return self.places[0][0].heads
+
+    def input_px(self, stride: int = 1) -> tuple[int, int]:
+        return self.width, self.height
+
+
+Run = Pass | Mosaic  # of the network
 
 
 def make_pass(facts: Facts, region: tuple[int, int, int, int], scale: float, heads: tuple[int, ...]) -> Pass:
@@ -54,15 +86,19 @@ def whole_frame(facts: Facts, width: int, height: int, max_width: int = MAX_WIDT
 
 @dataclass(frozen=True)
 class Plan:
-    passes: tuple[Pass, ...]
+    runs: tuple[Run, ...]
+
+    @cached_property
+    def passes(self) -> tuple[Pass, ...]:
+        return tuple(one for run in self.runs for one, _, _ in run.places)
 
     @property
     def heads(self) -> tuple[int, ...]:
-        return tuple(sorted({head for one in self.passes for head in one.heads}))
+        return tuple(sorted({head for run in self.runs for head in run.heads}))
 
-    def covers(self, xyxy: np.ndarray) -> np.ndarray:
-        """Which boxes were searched for. A track that was not is not missed."""
-        return np.any([one.covers(xyxy) for one in self.passes], axis=0)
+    def covers(self, box: Box) -> bool:
+        """Whether this box was searched for. A track that was not is not missed."""
+        return any(one.covers(box) for one in self.passes)
 
 
 class Detector(Protocol):
@@ -73,8 +109,8 @@ class Detector(Protocol):
     def description(self) -> str:
         """The runtime, device and precision really in use."""
 
-    def warm(self, passes: Iterable[Pass]) -> None:
-        """Compile and run each pass once, so that none is slow later. Takes seconds."""
+    def warm(self, runs: Iterable[Run]) -> None:
+        """Compile and run each once, so that none is slow later. Takes seconds."""
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
         """The boxes of every class, merged across heads and passes, best first."""

@@ -3,20 +3,17 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from yolo_ped.errors import InputError
 from yolo_ped.network.facts import Facts
 from yolo_ped.options import option
-from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Box, Layout, cost_px, heads_for
-from yolo_ped.perception.plan import MAX_WIDTH, Pass, Plan, View, make_pass, whole_frame
+from yolo_ped.perception.detections import Box
+from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Layout, cost_px, heads_for
+from yolo_ped.perception.plan import MAX_WIDTH, Pass, Plan, Run, View, make_pass, whole_frame
 
 POLICIES = ("guarded", "all", "paper")
 PAPER_RANGES_M = ((0.0, 5.5), (4.5, 31.5), (29.0, math.inf))
 SENSOR_AHEAD_M = 3.0  # how far ahead of the camera a range sensor may sit
-HOLD_FRAMES = (
-    3  # a head runs this long after it was last wanted, so that a reading on a border does not make it flicker
-)
+HOLD_FRAMES = 3  # a head runs this long after it was last wanted, or a reading on a border would make it flicker
 
 
 @dataclass(frozen=True)
@@ -34,10 +31,7 @@ def heights_at(range_m: float, focal_px: float) -> tuple[float, float]:
 
 
 def _outside(boxes: list[Box], passes: list[Pass]) -> list[Box]:
-    regions = [one.region for one in passes]
-    return [
-        b for b in boxes if not any(r[0] <= b[0] and r[1] <= b[1] and b[2] <= r[2] and b[3] <= r[3] for r in regions)
-    ]
+    return [box for box in boxes if not any(one.holds(box) for one in passes)]
 
 
 class Policy:
@@ -59,28 +53,27 @@ class Policy:
         self._layout = None
         if self._name == "guarded" and settings.regions and view.horizon_px is not None:
             layout = Layout(facts, view, whole)
-            if sum(map(cost_px, [layout.overview, layout.tiles[0], *layout.outskirts[:1]])) < 0.8 * cost_px(whole):
+            usual: list[Run] = [layout.overview, *layout.packed([layout.tiles[0], *layout.outskirts[:1]])]
+            if cost_px(usual, facts.stride) < 0.8 * cost_px([whole], facts.stride):
                 self._layout = layout
         self._frame = -1
         self._wanted_until = [-1] * len(heads)
 
     @property
-    def repertoire(self) -> tuple[Pass, ...]:
-        """A pass of every shape that `plan` can ask for, for the detector to warm."""
+    def repertoire(self) -> tuple[Run, ...]:
+        """A run of every shape that `plan` can ask for, for the detector to warm."""
         if layout := self._layout:
-            fine = layout.tiles[0], *layout.outskirts[:1], *layout.window_shapes
-            return self._whole, layout.overview, layout.far_overview, *fine
+            return self._whole, layout.overview, layout.far_overview, *layout.mosaic_shapes
         return (self._whole,) if self._name == "all" else tuple(self._runs.values())
 
-    def plan(self, range_m: float | None, tracks_xyxy: np.ndarray, *, sweep: bool = False) -> Plan:
+    def plan(self, range_m: float | None, tracks: list[Box], *, sweep: bool = False) -> Plan:
         """Plan the next frame.
 
-        `range_m` is None when stale or invalid, and infinite when nothing is in reach. `tracks_xyxy` is where the live
+        `range_m` is None when stale or invalid, and infinite when nothing is in reach. `tracks` is where the live
         tracks are expected. `sweep` asks for everything to be searched on this frame.
         """
         self._frame += 1
         if self._name == "guarded":
-            tracks = [tuple(box) for box in tracks_xyxy.tolist()]
             if self._layout:
                 return Plan(tuple(self._by_region(self._layout, range_m, tracks, sweep or range_m is None)))
             if range_m is not None and not sweep:
@@ -107,7 +100,7 @@ class Policy:
         )
         return self._runs[heads[0], heads[-1]]
 
-    def _by_region(self, layout: Layout, range_m: float | None, tracks: list[Box], sweep: bool) -> list[Pass]:
+    def _by_region(self, layout: Layout, range_m: float | None, tracks: list[Box], sweep: bool) -> list[Run]:
         tallest = max((bottom - top for _, top, _, bottom in tracks), default=0)
         small = [layout.padded(box) for box in tracks if box[3] - box[1] < layout.split_px]
         if range_m is not None and range_m < math.inf:
@@ -119,12 +112,13 @@ class Policy:
 
         always = [layout.outskirts[self._frame % len(layout.outskirts)]] if layout.outskirts else []
         turn = [layout.tiles[self._frame % len(layout.tiles)]]
-        options = [[self._whole]]
+        overview, stride = layout.overview if near else layout.far_overview, self._facts.stride
+        options: list[list[Run]] = [[self._whole]]
         for tiles in [layout.tiles] if sweep else [turn, layout.tiles]:
             rest = _outside(small, tiles + always)
             windows = layout.windows(rest)
             if not _outside(rest, windows):  # else a box is too wide for a window
-                options.append([layout.overview if near else layout.far_overview, *tiles, *always, *windows])
-            if not windows:
-                break
-        return min(options, key=lambda passes: sum(map(cost_px, passes)))
+                options.append([overview, *layout.packed(tiles + always + windows)])
+                if len(options[-1]) == 2:  # one mosaic holds it all, so more tiles cannot be cheaper
+                    break
+        return min(options, key=lambda runs: cost_px(runs, stride))

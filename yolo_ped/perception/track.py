@@ -17,7 +17,8 @@ import cv2
 import numpy as np
 
 from yolo_ped.perception.camera import Camera, wrap
-from yolo_ped.perception.figure import Box, Figure
+from yolo_ped.perception.detections import Box
+from yolo_ped.perception.figure import Figure
 
 X, Y, VX, VY, SCALE, TILT = range(6)
 FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
@@ -32,6 +33,10 @@ EDGE_MEMORY_S = 0.3
 WOBBLE_SIGMA = math.radians(0.4)  # of pitch, on the springs
 USUAL_ASPECT = 0.36
 WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 0.5  # a box widens and narrows with each step
+# A new track has no speed to coast on. It must follow its width closely, or a rider who keeps pace is taken to stand,
+# is brought nearer along the line of sight, and so seems to cross.
+NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S, NEW_S = 0.1, 0.05, 1.0
+NARROWING_PER_S = 0.3  # a box that narrows faster than this shows legs closing, not someone leaving
 JUMP_SIGMAS = 3.0
 HIDDEN_DOUBT = 2.5
 
@@ -72,8 +77,16 @@ class Track:
         self.missed_s = 0.0  # searched for in vain
         self.unseen_s = 0.0
         self.aspect = USUAL_ASPECT
+        self._wholes = 0  # boxes that gave the aspect
         self.figure = figure
         self._start(figure, camera, ego_known)
+        self._learn_aspect(figure, 0.0)
+
+    def _learn_aspect(self, figure: Figure, step_s: float) -> None:
+        if not (figure.head_cut or figure.feet_cut or figure.side_cut):
+            self._wholes += 1
+            seen = figure.width_rad / (figure.feet - figure.head)
+            self.aspect += (seen - self.aspect) * max(min(step_s, 0.5), 1 / self._wholes)
 
     def _start(self, figure: Figure, camera: Camera, ego_known: bool) -> None:
         size, cut = figure.feet - figure.head, figure.head_cut or figure.feet_cut
@@ -82,7 +95,10 @@ class Track:
         bearing, reach = self.bearing_of(figure, size), 1 / size
         c, s = math.cos(bearing), math.sin(bearing)
         edge = _edge_sigma(size, figure, camera)
-        along, across = (WIDTH_SIGMA if cut else 1.41 * edge / size) * reach, edge * reach * (1 + abs(figure.side_cut))
+        along, across = (
+            (NEW_WIDTH_SIGMA if cut else 1.41 * edge / size) * reach,
+            edge * reach * (1 + abs(figure.side_cut)),
+        )
         spread = np.diag(
             [
                 0,
@@ -96,7 +112,9 @@ class Track:
         spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
         self.state = np.array([c * reach, s * reach, 0, 0, FIRST_SCALE, 0])
         self.cov = spread @ spread.T
-        self._jumped_s = 0.0
+        self._jumped_s = self._age_s = 0.0
+        self._widest_rad = figure.width_rad
+        self._by_width = cut  # so far, the distance rests on an assumed aspect
         self._expect(camera)
         if not (figure.head_cut and figure.feet_cut):
             self._correct([self._ground_row(figure, camera, edge**2)], camera)
@@ -117,6 +135,7 @@ class Track:
         self.state = move.dot(self.state)
         self.cov = move.dot(self.cov).dot(move.T) + noise
         self.unseen_s += step_s
+        self._age_s += step_s
         self._expect(camera)
 
     def bearing_of(self, figure: Figure, size: float) -> float:
@@ -137,10 +156,15 @@ class Track:
     def see(self, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
         step_s = max(self.unseen_s, 1e-3)
         self.hits, self.missed_s, self.unseen_s, self.figure = self.hits + 1, 0.0, 0.0, figure
-        size, seen_size = self.size, figure.feet - figure.head
+        seen_size, cut = figure.feet - figure.head, figure.head_cut or figure.feet_cut
+        if self._by_width and not cut:  # a first true height corrects the distance, and is no motion
+            self._by_width = False
+            self.state[:2] *= self.size / seen_size
+            self._expect(camera)
+        size = self.size
+        self._widest_rad = max(figure.width_rad, self._widest_rad * (1 - NARROWING_PER_S * step_s))
         c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
         shrink_x, shrink_y = -c * size * size, -s * size * size
-        cut = figure.head_cut or figure.feet_cut
         edge = _edge_sigma(size, figure, camera)
         edge_var = edge**2 * max(1.0, min(EDGE_MEMORY_S / step_s, self.hits / 3))
         bearing_var = edge_var * (4 if figure.side_cut else 0.7)
@@ -157,14 +181,15 @@ class Track:
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0, 0, 0, 0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
-            width_var = (WIDTH_SIGMA * size) ** 2 * max(1.0, WIDTH_MEMORY_S / step_s)
-            by_width = max(figure.width_rad / self.aspect, seen_size)
+            new = self._age_s < NEW_S
+            sigma, memory_s = (NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S) if new else (WIDTH_SIGMA, WIDTH_MEMORY_S)
+            width_var = (sigma * size) ** 2 * max(1.0, memory_s / step_s)
+            by_width = max((self._widest_rad if new else figure.width_rad) / self.aspect, seen_size)
             rows.append((shrink_x, shrink_y, 0, 0, 0, 0, by_width - size, width_var))
         if not (figure.head_cut and figure.feet_cut):
             ground_var = edge_var * doubt + WOBBLE_SIGMA**2 * max(0.0, 0.3 / step_s - 1)
             rows.append(self._ground_row(figure, camera, ground_var))
-        if not cut and not figure.side_cut:
-            self.aspect += (figure.width_rad / seen_size - self.aspect) * max(min(step_s, 0.5), 1 / self.hits)
+        self._learn_aspect(figure, step_s)
         self._correct(rows, camera)
 
     def _ground_row(self, figure: Figure, camera: Camera, variance: float) -> tuple[float, ...]:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from yolo_ped.perception.camera import Camera, wrap
-from yolo_ped.perception.figure import Box, Figure, is_hidden
+from yolo_ped.perception.detections import Box
+from yolo_ped.perception.figure import Figure, is_hidden
 from yolo_ped.perception.plan import Plan
 from yolo_ped.perception.ranging import Person, Ranger
 from yolo_ped.perception.track import Track, transition
@@ -37,7 +38,7 @@ class Tracker:
         """Drop what was measured through another lens or mount."""
         self._tracks, self._expected, self._ranger = [], {}, Ranger()
 
-    def advance(self, step_s: float, motion: Motion | None, camera: Camera) -> np.ndarray:
+    def advance(self, step_s: float, motion: Motion | None, camera: Camera) -> list[Box]:
         """The boxes in which the tracks are expected."""
         before, self._motion = self._motion, motion
         speed_mps, yaw_rate_rps = None, 0.0
@@ -57,7 +58,7 @@ class Tracker:
                 track.move(move, noise, step_s, camera)
                 if box := track.box(camera):
                     self._expected[track] = box
-        return np.array(list(self._expected.values()), float).reshape(-1, 4)
+        return list(self._expected.values())
 
     def update(
         self, boxes: list[Box], scores: list[float], plan: Plan, period_s: float, camera: Camera
@@ -81,10 +82,9 @@ class Tracker:
         return self._ranger.locate(self._tracks, camera), owners
 
     def _miss(self, seen: set[Track], boxes: list[Box], plan: Plan, period_s: float) -> None:
-        sought = [track for track, box in self._expected.items() if track not in seen and not is_hidden(box, boxes)]
-        if sought:
-            for track, covered in zip(sought, plan.covers(np.array([self._expected[t] for t in sought])), strict=True):
-                track.missed_s += period_s * bool(covered)
+        for track, box in self._expected.items():
+            if track not in seen and plan.covers(box) and not is_hidden(box, boxes):
+                track.missed_s += period_s
         kept = []
         for track in self._tracks:
             if track not in seen:

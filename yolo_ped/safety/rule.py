@@ -88,16 +88,19 @@ class Rule:
             noise = (PROOF_SIGMAS * doubt_mps) ** 2
             proven_mps = max(away_mps - noise / away_mps, -FASTEST_APPROACH_MPS) if away_mps**2 > noise else 0.0
             vx_mps = self._still_mps + self._corridor.sign * proven_mps
+        if self._shows_riding(person):
+            return vx_mps, person.vy_mps
         # A false approach is along the line of sight, so it brought a false crossing with it.
         return vx_mps, person.vy_mps + (vx_mps - person.vx_mps) * cov[VX][VY] / cov[VX][VX]
 
     def _may_be_riding(self, person: Person) -> bool:
         """A rider's speed takes a moment to show, and longer to prove. The reserve in the gap pays for the wait."""
-        age_s = person.track.hits * self._period_s
-        if age_s < NEW_TRACK_S or self._still_mps is None:
-            return age_s < NEW_TRACK_S
-        away_mps = self._corridor.sign * (person.vx_mps - self._still_mps)
-        return age_s < 2 * NEW_TRACK_S and away_mps > _speed_doubt_mps(person)
+        return person.track.hits * self._period_s < NEW_TRACK_S or self._shows_riding(person)
+
+    def _shows_riding(self, person: Person) -> bool:
+        if self._still_mps is None or person.track.hits * self._period_s >= 2 * NEW_TRACK_S:
+            return False
+        return self._corridor.sign * (person.vx_mps - self._still_mps) > _speed_doubt_mps(person)
 
     def judge(self, person: Person) -> Threat:
         vehicle, track, margin_m = self._vehicle, person.track, self._settings.side_margin_m

@@ -10,9 +10,8 @@ import numpy as np
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.camera import Camera
 from yolo_ped.perception.classes import class_ids
-from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.figure import Box
-from yolo_ped.perception.plan import Detector, Pass, Plan
+from yolo_ped.perception.detections import Box, Detections
+from yolo_ped.perception.plan import Detector, Plan, Run
 from yolo_ped.pipeline import PipelineSettings
 from yolo_ped.simulation.conditions import DRIFT_S, Conditions, edge_unit_px
 from yolo_ped.simulation.scenarios import Stage
@@ -117,14 +116,13 @@ class ModelledEyes:
                 shown.append(side)
         return (shown[0] - 1 / SLICES, shown[-1] + 1 / SLICES) if len(shown) >= LEAST_VISIBLE * SLICES else None
 
-    def warm(self, passes: Iterable[Pass]) -> None:
+    def warm(self, runs: Iterable[Run]) -> None:
         """Nothing needs compiling."""
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        if not self._box:
+        if not self._box or not plan.covers(self._box):
             return NOTHING
-        xyxy = np.array([self._box], np.float32)
-        return Detections(xyxy, self._score, self._class_id) if plan.covers(xyxy)[0] else NOTHING
+        return Detections(np.array([self._box], np.float32), self._score, self._class_id)
 
 
 class DrawnEyes:

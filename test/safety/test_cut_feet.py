@@ -1,0 +1,50 @@
+"""People first seen so near that the image cuts their feet, when only their width tells the distance."""
+
+import math
+
+import numpy as np
+import pytest
+from road import BUMPER_M, Road, Walker, levels
+
+from yolo_ped.results import Level
+
+CAMERA_M = BUMPER_M - 2.6
+
+
+class LetterboxRoad(Road):
+    """A high camera with a short picture, and one person whose box has this aspect, swings by a share, and jitters."""
+
+    def __init__(self, walker, speed_mps, rate_hz, aspect, swing, rng):
+        camera = {"image_width": 1242, "image_height": 375, "fov_deg": 81.0, "height_m": 1.65, "behind_bumper_m": 2.6}
+        super().__init__(walker, speed_mps=speed_mps, rate_hz=rate_hz, **{f"camera__{k}": v for k, v in camera.items()})
+        self._aspect, self._swing, self._rng, self._phase = aspect, swing, rng, rng.uniform(0, math.tau)
+
+    def frame(self, **changes):
+        frame = super().frame(**changes)
+        for box in self.detector.xyxy:
+            stride = 1 + self._swing * math.sin(self._phase + 2 * math.tau * self.now_ns / 1e9)
+            box[::2] = box[::2].mean() + (box[::2] - box[::2].mean()) * self._aspect / 0.32 * stride
+            box[:] = np.clip(box + self._rng.normal(0, 2.5, 4), 0, self.size * 2)
+        return frame
+
+
+def test_a_rider_who_keeps_pace_beside_the_lane_is_seldom_taken_for_a_crosser():
+    braked = 0
+    for rng in map(np.random.default_rng, range(60)):
+        speed_mps = rng.uniform(3, 5)
+        rider = Walker(CAMERA_M + rng.uniform(5, 7), -rng.uniform(2.0, 2.6), vx_mps=speed_mps)
+        road = LetterboxRoad(rider, speed_mps, 10, rng.uniform(0.35, 0.5), 0.03, rng)
+        braked += Level.BRAKE in levels(road.drive(1.2))
+    assert braked <= 6
+
+
+@pytest.mark.parametrize("rate_hz", [10, 30])
+def test_a_crosser_is_braked_for_in_time_whatever_their_stride(rate_hz):
+    gaps_m = []
+    for rng in map(np.random.default_rng, range(60)):
+        speed_mps, gap_m = rng.uniform(2, 3), rng.uniform(2.8, 3.6)
+        crosser = Walker(BUMPER_M + gap_m, -0.3 - 1.4 * gap_m / speed_mps, vy_mps=1.4)
+        road = LetterboxRoad(crosser, speed_mps, rate_hz, rng.uniform(0.3, 0.42), 0.2, rng)
+        road.until(Level.BRAKE, 3)
+        gaps_m.append(crosser.x_m - road.x_m - BUMPER_M - speed_mps * 0.2 - speed_mps**2 / 16)
+    assert min(gaps_m) > 0
