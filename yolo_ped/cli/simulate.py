@@ -20,7 +20,7 @@ from yolo_ped.messages.calibration import named_calibration
 from yolo_ped.network.model import load_model
 from yolo_ped.offline.matching import BagLabels
 from yolo_ped.offline.replay import replay_bag
-from yolo_ped.perception.detector import open_detector
+from yolo_ped.perception.detector import NetworkDetector
 from yolo_ped.perception.policy import POLICIES
 from yolo_ped.settings import PROFILES, Settings, values_of
 from yolo_ped.simulation.campaign import Mapper, Row, sweep, usual_speeds_kmh
@@ -96,19 +96,16 @@ def run(args: argparse.Namespace) -> None:
 
 def _setup(args: argparse.Namespace, settings: Settings) -> Setup:
     conditions = Conditions(args.rate, args.range, not args.no_ego_speed)
+    model = load_model(settings.detector.model)
     if args.noise_from:
         bag, labels = args.noise_from[0], BagLabels(args.noise_from[1], settings.pipeline.classes.brake)
-        noise, bands = (
-            measure_noise(replay_bag(bag, settings), labels),
-            load_model(settings.detector.model).facts.bands_px,
-        )
-        conditions = replace(conditions, noise=noise, smallest_px=bands[-1][0])
+        noise = measure_noise(replay_bag(bag, settings, NetworkDetector(model, settings.detector)), labels)
+        conditions = replace(conditions, noise=noise, smallest_px=model.facts.bands_px[-1][0])
     fitted, calibration = fit_out(settings.pipeline, named_calibration(settings.inputs.calibration_file))
     if args.drawn:
         undistorted = replace(calibration, distortion_model="", d=())
-        return Setup(fitted, undistorted, conditions, DrawnEyes(open_detector(settings.detector)))
-    eyes = ModelledEyes(load_model(settings.detector.model).facts, fitted, conditions)
-    return Setup(fitted, calibration, conditions, eyes)
+        return Setup(fitted, undistorted, conditions, DrawnEyes(NetworkDetector(model, settings.detector)))
+    return Setup(fitted, calibration, conditions, ModelledEyes(model.facts, fitted, conditions))
 
 
 def _cores() -> int:

@@ -1,8 +1,8 @@
-"""The few pass shapes that `guarded` uses for one camera and one model, and where they go.
+"""Where the passes of `guarded` go, for one camera and one model.
 
 Large people need few pixels, so a scaled-down overview finds them. Small people stand in a strip at the horizon, which
 is searched at full resolution, a tile a frame. Small windows look at tracks, at the beam, and round the rest.
-They share one input with the tile.
+They share one input with the tile, so a frame takes two runs of the network.
 """
 
 import math
@@ -75,7 +75,6 @@ class Layout:
         height = min(self._span(max(bottom - top + 2, 1.5 * self.split_px)), view.height)
         lefts = _starts(0, view.width, width, overlap, SWEEP_FRAMES)
         self.tiles = [self._fine(left + width / 2, (top + bottom) / 2, width, height) for left in lefts]
-
         self.outskirts = self._outskirts(least_px / scale)
 
         tile_px, self._mosaic_height = self.tiles[0].input_px(facts.stride)
@@ -89,9 +88,8 @@ class Layout:
         share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
         if share >= 0.5:
             return self._scale / 2
-        return min(
-            self._span(side * share - self._facts.stride / 2 / self._scale) * self._scale / side for side in sides
-        )
+        half_cell = self._facts.stride / 2 / self._scale
+        return min(self._span(side * share - half_cell) * self._scale / side for side in sides)
 
     def _span(self, source_px: float) -> int:
         """The source pixels that fill the smallest input side with room for these."""
