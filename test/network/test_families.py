@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import cv2
@@ -73,3 +74,13 @@ def test_opencv_gives_the_same_boxes_from_an_export(name, tmp_path):
     reported = rows[:, 5:] > 0  # OpenCV zeroes low scores
     assert reported.any()
     np.testing.assert_allclose(scores[twin][reported], rows[:, 5:][reported], atol=1e-3)
+
+
+def test_warming_keeps_the_graphs_that_are_still_wanted_and_frees_the_rest():
+    detector = NetworkDetector(random_model(read_text(find_cfg("fast"))), DetectorSettings(runtime="torch"))
+    old, both, new = (whole_frame(detector.facts, width, 64) for width in (64, 96, 128))
+    detector.warm([old, both])
+    freed, kept = weakref.ref(detector.engine(old)), detector.engine(both)
+    detector.warm([both, new])
+    assert freed() is None
+    assert detector.engine(both) is kept

@@ -95,7 +95,10 @@ class NetworkDetector:
 
     def warm(self, runs: Iterable[Run]) -> None:
         """Only these builds go in the disk cache, so that a folder of odd photos cannot push a vehicle's out."""
-        for run in runs:
+        wanted = {shape_of(run, self.facts.stride): run for run in runs}
+        # A camera's mount often comes after its first image, and the graphs built without it are then dead weight.
+        self._engines = {shape: engine for shape, engine in self._engines.items() if shape in wanted}
+        for run in wanted.values():
             self.engine(run, store=True)
 
     def _outputs(self, bgr: np.ndarray, run: Run) -> list[tuple[Head, np.ndarray]]:

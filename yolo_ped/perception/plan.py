@@ -110,7 +110,7 @@ class Detector(Protocol):
         """The runtime, device and precision really in use."""
 
     def warm(self, runs: Iterable[Run]) -> None:
-        """Compile and run each once, so that none is slow later. Takes seconds."""
+        """Compile and run each once, so that none is slow later, and free all others. Takes seconds."""
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
         """The boxes of every class, merged across heads and passes, best first."""
