@@ -112,7 +112,7 @@ class NetworkDetector:
         return [locate(boxes, one)[0] for boxes in found]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        # Decoding between runs would be twice as slow, as the network empties the CPU's caches.
+        # Decode after the last run: each run empties the CPU's caches, and may reuse an earlier one's output memory.
         outputs = [[(head, logits.copy()) for head, logits in self._outputs(bgr, run)] for run in plan.runs]
         found = zip([Detections(*decode(heads, min_score)) for heads in outputs], plan.runs, strict=True)
         located = [locate(boxes, run) for boxes, run in found if len(boxes)]

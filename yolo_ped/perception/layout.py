@@ -17,7 +17,7 @@ from yolo_ped.perception.plan import Mosaic, Pass, Run, View, make_pass
 SWEEP_FRAMES = 3
 SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
-OVERVIEW_PX = 80_000  # the overview is half size, or as little as a third to keep to this
+OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
 TRUST = 1.2  # the overview answers for people this many times the least height that the model finds
 WIDEST = 0.6  # a walking person's width, as a share of their height
 ROOM_PX, ROOM_SHARE = 12, 0.15  # around a box in its window, in network pixels and as a share of its height
