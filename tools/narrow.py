@@ -97,6 +97,17 @@ def widen(source: str, out: str) -> None:
     save_model(Path(out), text, weights, assumed_facts(graph, narrow.facts.names))
 
 
+def shrink(source: str, out: str) -> None:
+    """The inverse of `widen`. OUT.cfg is what `cfg` wrote."""
+    wide, text = load_model(source), read_text(Path(out))
+    graph, weights = parse_cfg(text), {}
+    for name, array in wide.weights.items():
+        conv = graph.layers[int(name.split(".")[0])]
+        kept = array[: conv.channels]
+        weights[name] = kept[:, _places(graph, wide.graph, conv.inputs[0])] if array.ndim == 4 else kept
+    save_model(Path(out), text, weights, assumed_facts(graph, wide.facts.names))
+
+
 def prune(source: str, out: str) -> None:
     """`fast` has no first pool, so the later layers' numbers are one less."""
     narrow, text = load_model(source), read_text(find_cfg("fast"))
@@ -106,5 +117,5 @@ def prune(source: str, out: str) -> None:
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (cfg, train, widen, prune)}
+    steps = {step.__name__: step for step in (cfg, train, widen, shrink, prune)}
     steps[sys.argv[1]](*sys.argv[2:]) if sys.argv[2:] and sys.argv[1] in steps else sys.exit(__doc__)

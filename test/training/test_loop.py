@@ -116,3 +116,17 @@ def test_bad_data_is_named_before_training(recipe, fault, named, capsys):
     assert main(["train", str(labels), "--out", str(recipe.out), "--model", recipe.model, "--steps", "1"]) == 1
     assert named in capsys.readouterr().err
     assert not recipe.out.exists()
+
+
+def test_frozen_layers_stay_as_they_were_given(recipe):
+    train(replace(recipe, init=recipe.model, freeze=2))
+    start, end = load_model(recipe.model).weights, load_model(str(recipe.out)).weights
+    same = {name for name in start if np.allclose(start[name], end[name], rtol=1e-3, atol=1e-6)}  # stored in FP16
+    assert {name for name in start if name.startswith(("0.", "1."))} <= same
+    assert not {"2.weight", "2.mean"} & same
+
+
+@pytest.mark.parametrize(("init", "count"), [(False, 1), (True, 8)], ids=["random layers", "every layer"])
+def test_a_freeze_that_could_not_learn_is_refused(recipe, init, count):
+    with pytest.raises(InputError, match=f"--freeze {count}"):
+        train(replace(recipe, init=recipe.model if init else None, freeze=count))

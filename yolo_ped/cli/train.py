@@ -11,8 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, help="the model's folder; the same command again resumes")
     add("--model", help="the network to train, as a shipped name or a cfg (default: Tiny-YOLOv3-3l)")
     add("--init", metavar="MODEL", help="fine-tune: start from the layers shared with this model")
+    add("--freeze", type=bounded(int, 0), metavar="N", help="keep the first N convolutions of --init; it saves time")
     add("--teacher", metavar="MODEL", help="distil: also imitate this model, which has the same heads")
     add("--cut-outs", type=Path, metavar="LABELS", help="a COCO file with masks, to paste into other photos")
+    add("--decoys", metavar="MODEL", help="often show this model's false boxes, from the photos that have no labels")
     add("--val", type=Path, metavar="LABELS", help="measure AP50 on these at each save")
     add("--steps", type=bounded(int, 1), help="stop after this many steps")
     add(

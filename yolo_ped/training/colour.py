@@ -5,6 +5,7 @@ import numpy as np
 
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 LUMA = np.array([[0.114, 0.587, 0.299]] * 3)
+HARSH = 0.2  # the share of tiles with the contrast of hard sunlight
 GRAIN = np.random.default_rng(0).normal(128, 32, (512, 512, 3)).clip(0, 255).astype(np.uint8)
 
 
@@ -13,6 +14,10 @@ def retone(bgr: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gain = np.exp(rng.normal(0.05, 0.25) + rng.normal(0, 0.05, 3))
     black = rng.uniform(-0.1, 0.12)
     curve = (LEVELS ** np.exp(rng.normal(0, 0.28)) - black) / (1 - black) * gain
+    if rng.random() < HARSH:
+        middle = np.interp(cv2.mean(bgr)[1], range(256), curve[:, 1]).clip(0.05, 0.9)
+        steep = (curve.clip(1e-3) / middle) ** rng.uniform(1.3, 2.2) * rng.uniform(0.2, 0.5)
+        curve = steep + rng.uniform(0, 0.06)
     bgr = cv2.LUT(bgr, (curve * 255).clip(0, 255).astype(np.uint8)[None])
     saturation = 0.0 if rng.random() < 0.06 else np.exp(rng.normal(0.05, 0.35))
     mix = LUMA + saturation * (np.eye(3) - LUMA)

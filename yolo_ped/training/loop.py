@@ -22,6 +22,7 @@ from yolo_ped.network.model import find_cfg, load_model, save_model
 from yolo_ped.offline.accuracy import mean_ap50
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.training.crops import Cropper
+from yolo_ped.training.decoys import find_decoys
 from yolo_ped.training.optimiser import Optimiser
 from yolo_ped.training.photos import PhotoStore, cut_outs, read_sets
 from yolo_ped.training.progress import Progress, load_checkpoint, plot, save_checkpoint
@@ -39,7 +40,9 @@ class Recipe:
     model: str = "default"
     init: str | None = None
     teacher: str | None = None
+    freeze: int = 0
     cut_outs: Path | None = None
+    decoys: str | None = None
     val: Path | None = None
     steps: int | None = None
     minutes: float | None = None
@@ -98,6 +101,7 @@ class Run:
         teacher = load_model(recipe.teacher) if recipe.teacher else None
         self._student = Student(graph, teacher, recipe.crop, self._device, bf16)
         inherited = self._student.inherit(load_model(recipe.init)) if recipe.init else []
+        self._student.freeze(recipe.freeze, inherited)
         self._optimiser = Optimiser(self._student, inherited, recipe.rate, bf16)
         identity = {key: getattr(recipe, key) for key in ("init", "teacher", "seed")}
         self.progress = Progress(identity | {"model": self._cfg, "class list": list(self._labels.names)})
@@ -109,7 +113,9 @@ class Run:
     def _loader(self) -> DataLoader:
         recipe = self._recipe
         pasted = cut_outs(read_sets([recipe.cut_outs], self._labels.names)) if recipe.cut_outs else []
-        cropper = Cropper(PhotoStore(self._labels.photos, recipe.memory_gb * 1e9), pasted, recipe.crop)
+        store = PhotoStore(self._labels.photos, recipe.memory_gb * 1e9)
+        decoys = find_decoys(open_detector(DetectorSettings(recipe.decoys)), store.photos) if recipe.decoys else []
+        cropper = Cropper(store, pasted, decoys, recipe.crop)
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
         batches = Batches(cropper, recipe.batch, (recipe.seed, self._rank))
         steps = range(self.progress.step, sys.maxsize)

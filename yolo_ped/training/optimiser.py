@@ -11,17 +11,18 @@ INHERITED_SHARE = 0.1  # of the rate, for layers that start from trained weights
 WARM_UP_STEPS = 100
 DECAY_SHARE = 0.7  # the last part of a run, over which the rate falls to zero
 MAX_GRADIENT_NORM = 10.0
+BLOCK_FILTERS = 256  # orthogonalised together; all 1,024 of a wide layer would take a third of a step on a CPU
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values all near 1, by the Newton-Schulz iteration of Muon (Jordan et al., 2024)."""
+    """With equal singular values and rows of about unit length, by Muon's Newton-Schulz steps (Jordan et al., 2024)."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-7)
     for _ in range(4):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
+    return x.T * (x.shape[1] / x.shape[0]) ** 0.5 if tall else x
 
 
 class Optimiser:
@@ -52,10 +53,9 @@ class Optimiser:
             if weight.grad is None:
                 continue
             ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).permute(0, 2, 3, 1)
-            update = orthogonalised(ahead.flatten(1).to(self._dtype))
+            update = torch.cat([orthogonalised(part) for part in ahead.flatten(1).to(self._dtype).split(BLOCK_FILTERS)])
             rate = MUON_RATE * schedule * self._shares[weight]
-            size = max(1, update.shape[0] / update.shape[1]) ** 0.5
-            weight.mul_(1 - rate * MUON_DECAY).add_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=-rate * size)
+            weight.mul_(1 - rate * MUON_DECAY).add_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=-rate)
         for parameter in self._parameters:
             parameter.grad = None
 

@@ -71,6 +71,14 @@ class Student(nn.Module):
         self.network.load({name: array for name, array in model.weights.items() if int(name.split(".")[0]) in shared})
         return [parameter for index in shared for parameter in self.network.block(index).parameters()]
 
+    def freeze(self, count: int, inherited: list[nn.Parameter]) -> None:
+        """Keep the first convolutions as they are, which spares the backward pass its largest tensors."""
+        blocks = [self.network.block(index) for index in self.network.graph.convs]
+        if count >= len(blocks) or not {block.weight for block in blocks[:count]} <= set(inherited):
+            raise InputError(f"--freeze {count}: --init must give those convolutions, and some must be left to train")
+        for block in blocks[:count]:
+            block.eval().requires_grad_(False)
+
     def _run(self, network: Network, rgb: Tensor) -> tuple[list[Cells], list[Tensor]]:
         with torch.autocast(rgb.device.type, torch.bfloat16, self._bf16):
             found = network.layers(rgb)
