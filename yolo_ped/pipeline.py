@@ -70,7 +70,7 @@ class Pipeline:
         self._mounts = Mounts(settings.vehicle.base_frame, settings.vehicle.base_height_m)
         self._range = RangeSensor(settings.range, settings.vehicle.bumper_m, self._mounts)
         self._ego = Ego()
-        self._calibration: Calibration | None = None
+        self.calibration: Calibration | None = None
         self._camera: Camera | None = None
         self._camera_key: object = None
         self._warmed: frozenset[Run] = frozenset()
@@ -118,10 +118,10 @@ class Pipeline:
 
     def on_calibration(self, calibration: Calibration) -> None:
         """An uncalibrated driver sends zeros, which must not displace a calibration file."""
-        if calibration == self._calibration:
+        if calibration == self.calibration:
             return
         if matrix_of(calibration, rectified=False) and calibration.width >= 0 and calibration.height >= 0:
-            self._calibration = calibration
+            self.calibration = calibration
         else:
             self.drop("camera_info", "neither K nor P holds a calibration")
 
@@ -145,7 +145,7 @@ class Pipeline:
 
     def _camera_for(self, width: int, height: int, frame_id: str) -> Camera:
         settings = self.settings
-        key = ((width, height), self._calibration, self._mounts.find(settings.camera.frame or frame_id))
+        key = ((width, height), self.calibration, self._mounts.find(settings.camera.frame or frame_id))
         if key != self._camera_key or not self._camera:
             old, self._camera_key = self._camera, key
             self._camera = Camera(settings.camera, settings.vehicle.bumper_m, *key)

@@ -7,7 +7,8 @@ from dot_model import dotted, save_dot_model
 from small_bags import START_NS, STEP_NS, entries, make_bag
 
 from yolo_ped.bags.inputs import Arrival
-from yolo_ped.offline.replay import Player, open_pipeline, replay_bag, replay_readings
+from yolo_ped.offline.replay import Player, replay_bag, replay_readings
+from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import open_detector
 from yolo_ped.readings import Calibration, Points, Transform
 from yolo_ped.results import Health

@@ -12,7 +12,8 @@ from yolo_ped.bags.inputs import read_inputs
 from yolo_ped.bags.reader import open_bag
 from yolo_ped.network.model import load_model
 from yolo_ped.offline.matching import BagLabels, Score
-from yolo_ped.offline.replay import choose_inputs, open_pipeline, replay_readings
+from yolo_ped.offline.replay import choose_inputs, replay_readings
+from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector, shape_of
 from yolo_ped.perception.plan import Plan, Run

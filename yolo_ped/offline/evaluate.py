@@ -13,9 +13,10 @@ from yolo_ped.bags.reader import open_bag
 from yolo_ped.errors import InputError
 from yolo_ped.network.facts import PERSON_NAMES
 from yolo_ped.offline.matching import BagLabels, Score, truth_of
-from yolo_ped.offline.replay import Player, Step, choose_inputs, open_pipeline
+from yolo_ped.offline.replay import Player, Step, choose_inputs
 from yolo_ped.offline.sinks import Sink, jsonl_sink, record_sink, video_sink
 from yolo_ped.offline.summary import BagSummary, Tally
+from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import open_detector
 from yolo_ped.perception.plan import Detector
 from yolo_ped.perception.policy import PAPER_RANGES_M, POLICIES

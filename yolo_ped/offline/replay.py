@@ -8,7 +8,7 @@ from pathlib import Path
 from yolo_ped.bags.inputs import Arrival, find_inputs, read_inputs
 from yolo_ped.bags.reader import Bag, open_bag
 from yolo_ped.bags.topic import Topic
-from yolo_ped.messages.calibration import named_calibration
+from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import open_detector
 from yolo_ped.perception.plan import Detector
 from yolo_ped.pipeline import Pipeline
@@ -75,13 +75,6 @@ class Player:
         warmed = time.perf_counter()
         result = self.pipeline.take(job, self.pipeline.run(job), frame.arrival_ns)
         return Step(frame, result, 1e3 * (time.perf_counter() - warmed + planned - start))
-
-
-def open_pipeline(settings: Settings, detector: Detector) -> Pipeline:
-    pipeline = Pipeline(settings.pipeline, detector)
-    if calibration := named_calibration(settings.inputs.calibration_file):
-        pipeline.feed(calibration)
-    return pipeline
 
 
 def choose_inputs(bag: Bag, settings: Settings, topics: Mapping[str, str] | None = None) -> dict[str, Topic]:

@@ -61,17 +61,13 @@ def draw_into(canvas: np.ndarray, bgr: np.ndarray, run: Run) -> None:
 
 def locate(found: Detections, run: Run) -> tuple[Detections, np.ndarray]:
     """From the input's pixels to the source's, with the region of each box: that of the pass that holds its centre."""
-    rows = []
-    for one, x, y in run.places:
-        (left, top, _, _), (width, height), zoom = one.region, one.input_px(), 1 / one.scale
-        rows.append(
-            (*one.region, *(left - x * zoom, top - y * zoom) * 2, zoom, 2 * x + width, 2 * y + height, width, height)
-        )
-    table = np.array(rows, np.float32)
-    # How far each centre lies outside each place, doubled.
-    outside = abs((found.xyxy[:, :2] + found.xyxy[:, 2:])[:, None] - table[:, 9:11]) - table[:, 11:]
-    own = table[np.maximum(outside[..., 0], outside[..., 1]).argmin(axis=1)]
-    return Detections(found.xyxy * own[:, 8:9] + own[:, 4:8], found.score, found.class_id), own[:, :4]
+    places = np.array([(*one.region, x, y, *one.input_px(), 1 / one.scale) for one, x, y in run.places], np.float32)
+    region, corner, size, zoom = places[:, :4], places[:, 4:6], places[:, 6:8], places[:, 8:]
+    corners = found.xyxy.reshape(-1, 2, 2)
+    outside = abs(corners.sum(axis=1, keepdims=True) - 2 * corner - size) - size  # box, place, axis; doubled
+    own = outside.max(axis=2).argmin(axis=1)
+    xyxy = (corners - corner[own, None]) * zoom[own, None] + region[own, None, :2]
+    return Detections(xyxy.reshape(-1, 4), found.score, found.class_id), region[own]
 
 
 class NetworkDetector:
@@ -112,9 +108,7 @@ class NetworkDetector:
         return [locate(boxes, one)[0] for boxes in found]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        # Decode after the last run: each run empties the CPU's caches, and may reuse an earlier one's output memory.
-        outputs = [[(head, logits.copy()) for head, logits in self._outputs(bgr, run)] for run in plan.runs]
-        found = zip([Detections(*decode(heads, min_score)) for heads in outputs], plan.runs, strict=True)
+        found = [(Detections(*decode(self._outputs(bgr, run), min_score)), run) for run in plan.runs]
         located = [locate(boxes, run) for boxes, run in found if len(boxes)]
         if not located:
             return Detections()

@@ -20,6 +20,10 @@ class Figure:
     side_cut: int  # 1 on the left, -1 on the right
     hidden: bool  # in part, by someone nearer
 
+    @property
+    def height_cut(self) -> bool:
+        return self.head_cut or self.feet_cut
+
     @staticmethod
     def of(xyxy: Box, others: list[Box], camera: Camera) -> "Figure":
         x0, y0, x1, y1 = xyxy

@@ -136,13 +136,15 @@ class Layout:
         x = max(y, (bottom - top - right + left) / 2)
         return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
 
-    def windows(self, boxes: list[Box]) -> list[Pass]:
-        """A window for each box, or for several if that is smaller. One that no mosaic could hold is left out."""
+    def windows(self, boxes: list[Box]) -> list[Pass] | None:
+        """A window for each box, or for several if that is smaller. None if a box is too large for any mosaic."""
         left, top, right, bottom = self.tiles[0].region
 
         def fits(box: Box) -> bool:
             return box[2] - box[0] <= right - left - 2 and box[3] - box[1] <= bottom - top - 2
 
+        if not all(map(fits, boxes)):
+            return None
         groups: list[Box] = []
         for box in sorted(boxes):
             for index, group in enumerate(groups):
@@ -151,6 +153,6 @@ class Layout:
                     groups[index] = both
                     break
             else:
-                groups += [box] * fits(box)
+                groups.append(box)
         regions = [(int(x), int(y), math.ceil(x2), math.ceil(y2)) for x, y, x2, y2 in groups]
         return [Pass(region, self._scale, self._fine_heads, self.tiles[0].heights_px) for region in regions]

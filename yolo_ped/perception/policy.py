@@ -30,10 +30,6 @@ def heights_at(range_m: float, focal_px: float) -> tuple[float, float]:
     return focal_px * SHORTEST_M / (range_m + SENSOR_AHEAD_M), focal_px * TALLEST_M / max(range_m, 0.01)
 
 
-def _outside(boxes: list[Box], passes: list[Pass]) -> list[Box]:
-    return [box for box in boxes if not any(one.holds(box) for one in passes)]
-
-
 class Policy:
     """`guarded` promises this, whatever the range sensor says. Within any three frames, every place where a person can
     stand is searched at every distance, by a head and at a scale that suit it. Every track is searched on every frame.
@@ -115,10 +111,10 @@ class Policy:
         overview, stride = layout.overview if near else layout.far_overview, self._facts.stride
         options: list[list[Run]] = [[self._whole]]
         for tiles in [layout.tiles] if sweep else [turn, layout.tiles]:
-            rest = _outside(small, tiles + always)
-            windows = layout.windows(rest)
-            if not _outside(rest, windows):  # else a box is too wide for a window
-                options.append([overview, *layout.packed(tiles + always + windows)])
+            fixed = tiles + always
+            windows = layout.windows([box for box in small if not any(one.holds(box) for one in fixed)])
+            if windows is not None:
+                options.append([overview, *layout.packed(fixed + windows)])
                 if len(options[-1]) == 2:  # one mosaic holds it all, so more tiles cannot be cheaper
                     break
         return min(options, key=lambda runs: cost_px(runs, stride))

@@ -83,13 +83,13 @@ class Track:
         self._learn_aspect(figure, 0.0)
 
     def _learn_aspect(self, figure: Figure, step_s: float) -> None:
-        if not (figure.head_cut or figure.feet_cut or figure.side_cut):
+        if not (figure.height_cut or figure.side_cut):
             self._wholes += 1
             seen = figure.width_rad / (figure.feet - figure.head)
             self.aspect += (seen - self.aspect) * max(min(step_s, 0.5), 1 / self._wholes)
 
     def _start(self, figure: Figure, camera: Camera, ego_known: bool) -> None:
-        size, cut = figure.feet - figure.head, figure.head_cut or figure.feet_cut
+        size, cut = figure.feet - figure.head, figure.height_cut
         if cut:
             size = max(size, figure.width_rad / self.aspect)
         bearing, reach = self.bearing_of(figure, size), 1 / size
@@ -112,7 +112,7 @@ class Track:
         spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
         self.state = np.array([c * reach, s * reach, 0, 0, FIRST_SCALE, 0])
         self.cov = spread @ spread.T
-        self._jumped_s = self._age_s = 0.0
+        self._jumped_s = self._since_start_s = 0.0
         self._widest_rad = figure.width_rad
         self._by_width = cut  # so far, the distance rests on an assumed aspect
         self._expect(camera)
@@ -135,7 +135,7 @@ class Track:
         self.state = move.dot(self.state)
         self.cov = move.dot(self.cov).dot(move.T) + noise
         self.unseen_s += step_s
-        self._age_s += step_s
+        self._since_start_s += step_s
         self._expect(camera)
 
     def bearing_of(self, figure: Figure, size: float) -> float:
@@ -156,7 +156,7 @@ class Track:
     def see(self, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
         step_s = max(self.unseen_s, 1e-3)
         self.hits, self.missed_s, self.unseen_s, self.figure = self.hits + 1, 0.0, 0.0, figure
-        seen_size, cut = figure.feet - figure.head, figure.head_cut or figure.feet_cut
+        seen_size, cut = figure.feet - figure.head, figure.height_cut
         if self._by_width and not cut:  # a first true height corrects the distance, and is no motion
             self._by_width = False
             self.state[:2] *= self.size / seen_size
@@ -181,7 +181,7 @@ class Track:
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0, 0, 0, 0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
-            new = self._age_s < NEW_S
+            new = self._since_start_s < NEW_S
             sigma, memory_s = (NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S) if new else (WIDTH_SIGMA, WIDTH_MEMORY_S)
             width_var = (sigma * size) ** 2 * max(1.0, memory_s / step_s)
             by_width = max((self._widest_rad if new else figure.width_rad) / self.aspect, seen_size)

@@ -126,7 +126,7 @@ def _misfit(track: Track, figure: Figure, pixel: float) -> float:
     """Chi-square of the size and of the head's row. Heads are hidden less often than feet."""
     size, misfit = track.size, 0.0
     growth = math.log((figure.feet - figure.head) / size)
-    if growth > 0 or not (figure.head_cut or figure.feet_cut):
+    if growth > 0 or not figure.height_cut:
         variance = min(track.size_sigma, 0.3) ** 2 + (0.12 + 2 * pixel / size) ** 2
         misfit = growth * growth / variance / (2 if figure.hidden or track.figure.hidden else 1)
     if not figure.head_cut:

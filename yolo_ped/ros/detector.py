@@ -14,6 +14,7 @@ from rclpy.serialization import serialize_message
 from std_srvs.srv import Trigger
 
 from yolo_ped.errors import InputError
+from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import DetectorSettings, NetworkDetector, open_detector
 from yolo_ped.ros import transport
 from yolo_ped.ros.main import Stop
@@ -21,7 +22,7 @@ from yolo_ped.ros.outputs import DETECTOR_TOPICS, Outputs
 from yolo_ped.ros.parameters import NodeParameters
 from yolo_ped.ros.process import ros_context, spin
 from yolo_ped.ros.recorder import Entry, Event, Recorder
-from yolo_ped.ros.session import Session, open_pipeline
+from yolo_ped.ros.session import Session
 from yolo_ped.settings import Settings, dump_settings
 
 Opener = Callable[[DetectorSettings], NetworkDetector]

@@ -9,13 +9,13 @@ from typing import Any
 
 from rclpy.node import Node
 
-from yolo_ped.messages.calibration import named_calibration
 from yolo_ped.messages.inputs import read_message
 from yolo_ped.messages.message import CAMERA_INFO, RANGE, BadMessage
 from yolo_ped.messages.sensors import reading_message
+from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import NetworkDetector
-from yolo_ped.pipeline import Job, Pipeline
-from yolo_ped.readings import Calibration, Frame, Reading
+from yolo_ped.pipeline import Job
+from yolo_ped.readings import Frame, Reading
 from yolo_ped.results import Alert, FrameResult
 from yolo_ped.ros.inputs import TOPICS, Input, Source
 from yolo_ped.ros.outputs import Outputs
@@ -37,14 +37,6 @@ class Received:
     steady_s: float
 
 
-def open_pipeline(settings: Settings, detector: NetworkDetector) -> tuple[Pipeline, Calibration | None]:
-    """A pipeline that has been given the calibration file, and what that file holds."""
-    pipeline, calibration = Pipeline(settings.pipeline, detector), named_calibration(settings.inputs.calibration_file)
-    if calibration:
-        pipeline.on_calibration(calibration)
-    return pipeline, calibration
-
-
 class Session:
     """`submit` runs a function on the worker, and has `collect` called on the executor's thread when it ends."""
 
@@ -58,14 +50,14 @@ class Session:
         recorder: Recorder | None,
     ) -> None:
         self._node, self._outputs, self._submit, self._recorder = node, outputs, submit, recorder
-        self.pipeline, calibration = open_pipeline(settings, detector)
+        self.pipeline = open_pipeline(settings, detector)
         self._runtime = detector.description
         self._clock, self._statistics = ArrivalClock(node), Statistics(time.monotonic())
         self._newest: Received | None = None
         self._running: tuple[Received, Job, Future] | None = None
         self._result: FrameResult | None = None
         self._alert_topic = node.resolve_topic_name("~/alert")
-        if recorder and calibration:
+        if recorder and (calibration := self.pipeline.calibration):
             topic = node.resolve_topic_name(TOPICS["camera_info"])
             recorder.add(self._clock.now_ns(), topic, CAMERA_INFO, reading_message(calibration), lasting="file")
         if ahead := self.pipeline.job_ahead():
