@@ -43,6 +43,13 @@ def test_every_post_in_a_crop_has_a_box_and_every_box_a_post(posts, side):
     assert count > 40
 
 
+def test_no_side_of_a_crop_holds_more_of_the_large_people(posts):
+    cropper, rng = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [], 192), np.random.default_rng(0)
+    boxes = np.concatenate([cropper.crop(rng)[1] for _ in range(300)])
+    large = boxes[(boxes[:, 4] >= 0) & (boxes[:, 3] - boxes[:, 1] > 70)]
+    assert (large[:, :2] + large[:, 2:4]).mean(axis=0) / 2 == pytest.approx([96, 96], abs=6)
+
+
 @pytest.mark.usefixtures("plain")
 def test_decoys_are_shown_as_background(posts):
     red = decoys.Decoy(np.full((80, 60, 3), (0, 0, 255), np.uint8), np.array([24.0, 24, 36, 56]), 32, 0.5)

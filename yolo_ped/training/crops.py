@@ -4,7 +4,7 @@ Most tiles are tight, so that a step's arithmetic goes to what is hard. The rest
 """
 
 import math
-from collections.abc import Sequence
+from bisect import bisect
 from typing import NamedTuple
 
 import cv2
@@ -24,7 +24,7 @@ MIN_HEIGHT_PX, MIN_VISIBLE = 14, 0.4  # less than this is neither a person nor b
 MAX_ENLARGEMENT = 1.6
 MIN_TILE_PX = 36
 SCENERY, DECOYS = 0.07, 0.33  # shares of the tiles; with no decoys, scenery takes a part of theirs
-WIDE = 0.1  # of the tiles around a person, the share that fill all the room there is
+WIDE = 0.15  # of the tiles around a person, the share that fill all the room there is
 NEAR = 0.45  # room for large people is scarce, so this share of the tiles is zoomed in
 PASTED_ALONE, PASTED_BESIDE, OCCLUDED = 0.2, 0.22, 0.2
 
@@ -39,16 +39,15 @@ class Subject(NamedTuple):
     tight: bool
 
 
-def _shares(weights: Sequence[float]) -> np.ndarray:
-    """Bounds for `np.searchsorted`, to draw an index by weight."""
-    return (np.cumsum(weights) / np.sum(weights))[:-1]
+def _draw(rng: np.random.Generator, running_weights: np.ndarray) -> int:
+    return int(np.searchsorted(running_weights, rng.random() * running_weights[-1]))
 
 
 class Cropper:
     def __init__(
         self, store: PhotoStore, cut_outs: list[tuple[np.ndarray, int]], decoys: list[Decoy], side: int
     ) -> None:
-        self._store, self._cut_outs, self._decoys, self.side = store, cut_outs, decoys, side
+        self._store, self._cut_outs, self.side = store, cut_outs, side
         self._boxes = [np.column_stack([p.xyxy, np.where(p.crowd, IGNORED, p.class_id)]) for p in store.photos]
         self._people: list[tuple[int, np.ndarray]] = []
         weights = []
@@ -60,11 +59,12 @@ class Cropper:
                 # A crowd would fill most tiles if each of its people had a full share.
                 seen = 1 if height * MAX_ENLARGEMENT > 24 else 0.01
                 weights.append(seen * (3 if height > 1.7 * width else 1) / len(counted) ** 0.35)
-        self._shares = _shares(weights)
-        self._decoy_shares = _shares([d.score / max(d.height_px / 60, 1) for d in decoys])
+        self._weights = np.cumsum(weights)
+        self._decoys = sorted(decoys, key=lambda decoy: decoy.height_px)
+        self._decoy_weights = np.cumsum([decoy.score for decoy in self._decoys])
 
     def _person(self, rng: np.random.Generator, room_px: int) -> Subject:
-        index, box = self._people[np.searchsorted(self._shares, rng.random())]
+        index, box = self._people[_draw(rng, self._weights)]
         height, photo = max(box[3] - box[1], 1), self._store.photos[index]
         tallest = min(room_px * (1.2 if room_px > self.side / 2 else 0.85), height * MAX_ENLARGEMENT)
         least = max(22, height * 48 / min(photo.width, photo.height))  # a smaller photo would be all border
@@ -73,7 +73,8 @@ class Cropper:
         return Subject(self._store.pixels(index), self._boxes[index], box, scale, rng.random() > WIDE)
 
     def _decoy(self, rng: np.random.Generator, room_px: int) -> Subject:
-        decoy = self._decoys[np.searchsorted(self._decoy_shares, rng.random())]
+        fitting = bisect(self._decoys, room_px, key=lambda decoy: decoy.height_px)  # at another size it fools nobody
+        decoy = self._decoys[_draw(rng, self._decoy_weights[: fitting or None])]
         height = min(decoy.height_px * math.exp(rng.normal(0, 0.2)), room_px)
         return Subject(decoy.bgr, np.empty((0, 5)), decoy.xyxy, height / (decoy.xyxy[3] - decoy.xyxy[1]), True)
 
@@ -124,28 +125,28 @@ class Cropper:
             box = people[rng.integers(len(people))]
             if (overlaps(box[None], people) > 0).sum() == 1:
                 sky = tile[: max(int(people[:, 1].min()), 1)]
-                occlude(tile, box, self._decoy(rng, 1).bgr if self._decoys else sky.copy(), rng)
+                occlude(tile, box, self._decoy(rng, self.side).bgr if self._decoys else sky.copy(), rng)
         return boxes
 
     def crop(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         side = self.side
         canvas = np.full((side, side, 3), PADDING_GREY, np.uint8)
         free, found = [(0, 0, side, side)], [np.empty((0, 5))]
+        mirrored = rng.random(2) < 0.5  # or the network learns that large people touch the top left corner
         while free:
             left, top, right, bottom = free.pop()
             if min(right - left, bottom - top) >= min(MIN_TILE_PX, side // 4):
                 tile, boxes = self._tile(rng, np.array([right - left, bottom - top]))
                 x, y = left + tile.shape[1], top + tile.shape[0]
-                canvas[top:y, left:x] = tile
-                found.append(boxes + np.array([left, top, left, top, 0]))
+                column, row = np.where(mirrored, (side - x, side - y), (left, top))
+                canvas[row : row + y - top, column : column + x - left] = tile
+                found.append(boxes + np.array([column, row, column, row, 0]))
                 # Of the two ways to split what is left, take the one that leaves the squarer large piece.
                 if right - x > bottom - y:
                     free += [(x, top, right, bottom), (left, y, x, bottom)]
                 else:
                     free += [(left, y, right, bottom), (x, top, right, y)]
         boxes = np.concatenate(found)
-        if rng.random() < 0.5:  # or the first and largest tile would always lie on the left
-            canvas, boxes[:, [0, 2]] = cv2.flip(canvas, 1), side - boxes[:, [2, 0]]
         if len(boxes) > MAX_BOXES:  # one ignored region stands for all that do not fit
             boxes = boxes[np.argsort(-areas(boxes))]
             rest = boxes[MAX_BOXES - 1 :]
