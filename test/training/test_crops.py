@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -30,7 +31,7 @@ def posts(tmp_path):
 @pytest.mark.usefixtures("plain")
 @pytest.mark.parametrize("side", [64, 96, 320])
 def test_every_post_in_a_crop_has_a_box_and_every_box_a_post(posts, side):
-    cropper, rng, count = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [], side), np.random.default_rng(side), 0
+    cropper, rng, count = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [], side, 3), np.random.default_rng(side), 0
     for _ in range(60):
         bgr, boxes = cropper.crop(rng)
         bright = bgr.min(axis=2) > 180
@@ -44,7 +45,8 @@ def test_every_post_in_a_crop_has_a_box_and_every_box_a_post(posts, side):
 
 
 def test_no_side_of_a_crop_holds_more_of_the_large_people(posts):
-    cropper, rng = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [], 192), np.random.default_rng(0)
+    centred = [replace(photo, xyxy=np.array([[68.0, 34, 92, 94]])) for photo in posts.photos]
+    cropper, rng = crops.Cropper(PhotoStore(centred, 1e9), [], [], 192, 1), np.random.default_rng(0)
     boxes = np.concatenate([cropper.crop(rng)[1] for _ in range(300)])
     large = boxes[(boxes[:, 4] >= 0) & (boxes[:, 3] - boxes[:, 1] > 70)]
     assert (large[:, :2] + large[:, 2:4]).mean(axis=0) / 2 == pytest.approx([96, 96], abs=6)
@@ -53,7 +55,7 @@ def test_no_side_of_a_crop_holds_more_of_the_large_people(posts):
 @pytest.mark.usefixtures("plain")
 def test_decoys_are_shown_as_background(posts):
     red = decoys.Decoy(np.full((80, 60, 3), (0, 0, 255), np.uint8), np.array([24.0, 24, 36, 56]), 32, 0.5)
-    cropper, rng = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [red], 256), np.random.default_rng(0)
+    cropper, rng = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [red], 256, 1), np.random.default_rng(0)
     shares = []
     for _ in range(30):
         bgr, boxes = cropper.crop(rng)

@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--batch", type=bounded(int, 2, 4096), help="crops a step, for each process (default: 32)")
     add("--crop", type=bounded(int, 64, 2048), help="a crop's side in pixels (default: 256)")
+    add(
+        "--context",
+        type=bounded(float, 1, 100),
+        help="the most background around a person, in about their heights (default: 8)",
+    )
     add("--rate", type=bounded(float, 1e-4, 100), help="a factor on the learning rates (default: 1)")
     add("--seed", type=bounded(int, 0, 2**32), help="default: 0")
     add("--device", choices=("auto", "cpu", "cuda"), help="default: auto")

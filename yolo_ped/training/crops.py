@@ -45,9 +45,9 @@ def _draw(rng: np.random.Generator, running_weights: np.ndarray) -> int:
 
 class Cropper:
     def __init__(
-        self, store: PhotoStore, cut_outs: list[tuple[np.ndarray, int]], decoys: list[Decoy], side: int
+        self, store: PhotoStore, cut_outs: list[tuple[np.ndarray, int]], decoys: list[Decoy], side: int, context: float
     ) -> None:
-        self._store, self._cut_outs, self.side = store, cut_outs, side
+        self._store, self._cut_outs, self.side, self._context = store, cut_outs, side, context
         self._boxes = [np.column_stack([p.xyxy, np.where(p.crowd, IGNORED, p.class_id)]) for p in store.photos]
         self._people: list[tuple[int, np.ndarray]] = []
         weights = []
@@ -96,7 +96,8 @@ class Cropper:
         bgr, boxes, focus, scale, tight = self._choose(rng, room[1])
         whole, scales = np.array(bgr.shape[1::-1]), np.array([scale * math.exp(rng.normal(0, 0.09)), scale])
         sides = (focus[2:] - focus[:2]) * scales
-        wanted = sides + 14 + sides[1] * rng.uniform((0.3, 0.1), (1.2, 0.7)) if tight else room
+        margin = sides[1] * rng.uniform((0.3, 0.1), (1.2, 0.7)) * rng.uniform(1, self._context)
+        wanted = sides + 14 + margin if tight else room
         wanted = np.where(room - wanted < MIN_TILE_PX, room, wanted)  # a sliver would stay empty
         size = np.clip(np.minimum(whole * scales, wanted).astype(int), min(MIN_TILE_PX, *room), room)
         window = np.clip(np.rint(size / scales).astype(int), 1, whole)

@@ -49,6 +49,7 @@ class Recipe:
     clock: str = "wall"
     batch: int = 32
     crop: int = 256
+    context: float = 8.0
     rate: float = 1.0
     seed: int = 0
     device: str = "auto"
@@ -115,7 +116,7 @@ class Run:
         pasted = cut_outs(read_sets([recipe.cut_outs], self._labels.names)) if recipe.cut_outs else []
         store = PhotoStore(self._labels.photos, recipe.memory_gb * 1e9)
         decoys = find_decoys(open_detector(DetectorSettings(recipe.decoys)), store.photos) if recipe.decoys else []
-        cropper = Cropper(store, pasted, decoys, recipe.crop)
+        cropper = Cropper(store, pasted, decoys, recipe.crop, recipe.context)
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
         batches = Batches(cropper, recipe.batch, (recipe.seed, self._rank))
         steps = range(self.progress.step, sys.maxsize)
