@@ -3,7 +3,8 @@
 narrow.py cfg OUT.cfg              write Tiny-YOLOv3-3l with fewer filters, which trains three times as fast
 narrow.py train ARGUMENT...        `yolo-ped train`, with two shortcuts for its full-resolution layers
 narrow.py widen NARROW OUT.cfg     the full Tiny-YOLOv3-3l that computes the same as NARROW
-narrow.py prune NARROW OUT.cfg     NARROW's weights in the network of `fast`
+narrow.py shrink FULL OUT.cfg      the filters of FULL that fit OUT.cfg, which `cfg` wrote
+narrow.py prune NARROW OUT.cfg [FAST]   NARROW's weights in the network of `fast`, but for FAST's first two layers
 """
 
 import re
@@ -98,7 +99,7 @@ def widen(source: str, out: str) -> None:
 
 
 def shrink(source: str, out: str) -> None:
-    """The inverse of `widen`. OUT.cfg is what `cfg` wrote."""
+    """The inverse of `widen`."""
     wide, text = load_model(source), read_text(Path(out))
     graph, weights = parse_cfg(text), {}
     for name, array in wide.weights.items():
@@ -108,11 +109,13 @@ def shrink(source: str, out: str) -> None:
     save_model(Path(out), text, weights, assumed_facts(graph, wide.facts.names))
 
 
-def prune(source: str, out: str) -> None:
+def prune(source: str, out: str, stem: str | None = None) -> None:
     """`fast` has no first pool, so the later layers' numbers are one less."""
     narrow, text = load_model(source), read_text(find_cfg("fast"))
     parts = (name.split(".") for name in narrow.weights)
     weights = {f"{max(int(index) - 1, 0)}.{part}": narrow.weights[f"{index}.{part}"] for index, part in parts}
+    if stem:
+        weights |= {name: array for name, array in load_model(stem).weights.items() if name.startswith(("0.", "1."))}
     save_model(Path(out), text, weights, assumed_facts(parse_cfg(text), narrow.facts.names))
 
 
