@@ -32,7 +32,7 @@ def test_a_crosser_is_braked_for_in_time(replay, topics, earliest_m):
     assert 11 <= truth.people[0].distance_m - BUMPER_AHEAD_OF_CAMERA_M <= earliest_m
 
 
-@pytest.mark.parametrize("name", ["staged-bystander", "city-drive"])
+@pytest.mark.parametrize("name", ["staged-bystander", "city-drive", "campus-crossing"])
 def test_no_brake_where_none_is_wanted(replay, name):
     assert max(result.alert.level for result, _ in replay(name)) < Level.BRAKE
 

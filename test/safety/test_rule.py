@@ -82,6 +82,20 @@ def test_a_vehicle_at_rest_brakes_only_within_the_standoff():
     assert road.walkers[0].x_m - BUMPER_M == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.parametrize(
+    ("speed_mps", "lost", "level"),
+    [(0, True, Level.CLEAR), (0, False, Level.BRAKE), (0.2, True, Level.BRAKE)],
+    ids=["lost beside a standing vehicle", "seen all the way", "lost beside a moving one"],
+)
+def test_a_track_that_only_coasts_into_the_standoff_holds_no_standing_vehicle(speed_mps, lost, level):
+    road = Road(Walker(BUMPER_M + 0.8, -2.4, vy_mps=1.2), speed_mps=speed_mps)
+    while road.walkers[0].y_m < -1.35:
+        road.step()
+    if lost:
+        road.walkers = []
+    assert max(levels(road.drive(1))) is level
+
+
 @pytest.mark.parametrize("speed_mps", [0, 0.2])
 def test_clear_names_the_nearest_person_in_the_path_from_their_first_frame(speed_mps):
     road = Road(Walker(BUMPER_M + 9, 0.8), Walker(BUMPER_M + 4), Walker(BUMPER_M + 3, -2.5), speed_mps=speed_mps)
