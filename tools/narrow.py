@@ -1,10 +1,9 @@
 """The steps of the shipped models' recipe that `yolo-ped train` lacks. models/README.md has the recipe.
 
-narrow.py cfg OUT.cfg              write Tiny-YOLOv3-3l with fewer filters, which trains three times as fast
-narrow.py train ARGUMENT...        `yolo-ped train`, with two shortcuts for its full-resolution layers
-narrow.py widen NARROW OUT.cfg     the full Tiny-YOLOv3-3l that computes the same as NARROW
-narrow.py shrink FULL OUT.cfg      the filters of FULL that fit OUT.cfg, which `cfg` wrote
-narrow.py prune NARROW OUT.cfg [FAST]   NARROW's weights in the network of `fast`, but for FAST's first two layers
+narrow.py shrink FULL OUT.cfg          a Tiny-YOLOv3-3l with only its first filters, which trains twice as fast
+narrow.py widen NARROW OUT.cfg         the full Tiny-YOLOv3-3l that computes the same as NARROW
+narrow.py average ONE OTHER OUT.cfg    the mean of a model's weights and those of one fine-tuned from it
+narrow.py prune NARROW FAST OUT.cfg    FAST with NARROW's weights, but for its first two layers
 """
 
 import re
@@ -13,60 +12,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
-from yolo_ped.cli.main import main
 from yolo_ped.files import read_text
 from yolo_ped.network.cfg import parse_cfg
 from yolo_ped.network.facts import assumed_facts
 from yolo_ped.network.graph import Graph
 from yolo_ped.network.layers import IMAGE, Conv
 from yolo_ped.network.model import find_cfg, load_model, save_model
-from yolo_ped.network.module import ACTIVATE, Network, _apply
-from yolo_ped.network.weights import BATCH_NORM_EPSILON
-from yolo_ped.training.optimiser import Optimiser
+from yolo_ped.network.module import Network
 
 FILTERS = 16, 32, 64, 96, 160, 256, 256, 128, 192, 18, 64, 128, 18, 64, 96, 18
-POOLED_FIRST = 0, 2, 4
-FREEZE_AT = 0.25  # of the run; the first layer has settled by then
-
-
-def cfg(out: str) -> None:
-    filters = iter(FILTERS)
-    Path(out).write_text(re.sub(r"filters=\d+", lambda _: f"filters={next(filters)}", read_text(find_cfg("default"))))
-
-
-def _layers(network: Network, rgb: Tensor) -> dict[int, Tensor]:
-    """A pool commutes with a batch norm of positive scale, which then has a quarter of the pixels to work on."""
-    found = {IMAGE: rgb}
-    for index, layer in network.graph.layers.items():
-        if index in POOLED_FIRST and isinstance(layer, Conv) and layer.step == 1:
-            block = network.block(index)
-            block.scale.data.clamp_(min=0.02)
-            x = functional.max_pool2d(functional.conv2d(found[index - 1], block.weight, padding=1), 2)
-            parts = block.mean, block.variance, block.scale, block.bias
-            x = functional.batch_norm(x, *parts, block.scale.requires_grad, 0.1, BATCH_NORM_EPSILON)
-            found[index + 1] = ACTIVATE[layer.activation](x)
-        elif index not in found:
-            inputs = [found[source] for source in layer.inputs]
-            found[index] = network.block(index)(inputs[0]) if isinstance(layer, Conv) else _apply(layer, inputs)
-    return found
-
-
-def train(*arguments: str) -> None:
-    layers, step = Network.layers, Optimiser.step
-
-    def freezing(optimiser: Optimiser, number: int, progress: float) -> None:
-        step(optimiser, number, progress)
-        for parameter in optimiser._parameters[:3]:
-            parameter.requires_grad_(progress < FREEZE_AT)
-
-    Network.layers = lambda network, rgb, *rest: (
-        _layers(network, rgb) if network.training else layers(network, rgb, *rest)
-    )
-    Optimiser.step = freezing
-    sys.exit(main(["train", *arguments]))
 
 
 def _places(narrow: Graph, wide: Graph, index: int) -> np.ndarray:
@@ -100,7 +55,8 @@ def widen(source: str, out: str) -> None:
 
 def shrink(source: str, out: str) -> None:
     """The inverse of `widen`."""
-    wide, text = load_model(source), read_text(Path(out))
+    wide, filters = load_model(source), iter(FILTERS)
+    text = re.sub(r"filters=\d+", lambda _: f"filters={next(filters)}", wide.cfg)
     graph, weights = parse_cfg(text), {}
     for name, array in wide.weights.items():
         conv = graph.layers[int(name.split(".")[0])]
@@ -109,16 +65,20 @@ def shrink(source: str, out: str) -> None:
     save_model(Path(out), text, weights, assumed_facts(graph, wide.facts.names))
 
 
-def prune(source: str, out: str, stem: str | None = None) -> None:
-    """`fast` has no first pool, so the later layers' numbers are one less."""
-    narrow, text = load_model(source), read_text(find_cfg("fast"))
-    parts = (name.split(".") for name in narrow.weights)
-    weights = {f"{max(int(index) - 1, 0)}.{part}": narrow.weights[f"{index}.{part}"] for index, part in parts}
-    if stem:
-        weights |= {name: array for name, array in load_model(stem).weights.items() if name.startswith(("0.", "1."))}
-    save_model(Path(out), text, weights, assumed_facts(parse_cfg(text), narrow.facts.names))
+def average(one: str, other: str, out: str) -> None:
+    first, second = load_model(one), load_model(other)
+    weights = {name: (array + second.weights[name]) / 2 for name, array in first.weights.items()}
+    save_model(Path(out), first.cfg, weights, assumed_facts(first.graph, first.facts.names))
+
+
+def prune(source: str, stem: str, out: str) -> None:
+    """`fast` has no first pool, so its later layers' numbers are one less."""
+    narrow, fast = load_model(source), load_model(stem)
+    parts = (name.split(".") for name in fast.weights)
+    taken = {f"{index}.{part}": narrow.weights[f"{int(index) + 1}.{part}"] for index, part in parts if int(index) > 1}
+    save_model(Path(out), fast.cfg, fast.weights | taken, assumed_facts(fast.graph, narrow.facts.names))
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (cfg, train, widen, shrink, prune)}
+    steps = {step.__name__: step for step in (shrink, widen, average, prune)}
     steps[sys.argv[1]](*sys.argv[2:]) if sys.argv[2:] and sys.argv[1] in steps else sys.exit(__doc__)
