@@ -72,7 +72,7 @@ class Cropper:
         scale = log_uniform(rng, min(least, 0.7 * tallest), tallest) / height
         return Subject(self._store.pixels(index), self._boxes[index], box, scale, rng.random() > WIDE)
 
-    def _decoy(self, rng: np.random.Generator, room_px: int) -> Subject:
+    def _decoy(self, rng: np.random.Generator, room_px: float) -> Subject:
         fitting = bisect(self._decoys, room_px, key=lambda decoy: decoy.height_px)  # at another size it fools nobody
         decoy = self._decoys[_draw(rng, self._decoy_weights[: fitting or None])]
         height = min(decoy.height_px * math.exp(rng.normal(0, 0.2)), room_px)
