@@ -8,6 +8,7 @@ from dot_model import dotted, save_dot_model
 from toy_models import write_posts
 
 from yolo_ped.errors import InputError
+from yolo_ped.offline.labels import Photo
 from yolo_ped.perception.detections import areas, overlaps
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.training import crops, decoys
@@ -53,9 +54,12 @@ def test_no_side_of_a_crop_holds_more_of_the_large_people(posts):
 
 
 @pytest.mark.usefixtures("plain")
-def test_decoys_are_shown_as_background(posts):
-    red = decoys.Decoy(np.full((80, 60, 3), (0, 0, 255), np.uint8), np.array([24.0, 24, 36, 56]), 32, 0.5)
-    cropper, rng = crops.Cropper(PhotoStore(posts.photos, 1e9), [], [red], 256, 1), np.random.default_rng(0)
+def test_decoys_are_shown_as_background(posts, tmp_path, monkeypatch):
+    monkeypatch.setattr(crops, "SCENERY", 0)
+    cv2.imwrite(str(tmp_path / "red.png"), np.full((80, 60, 3), (0, 0, 255), np.uint8))
+    empty = Photo(tmp_path / "red.png", 60, 80, np.empty((0, 4)), np.empty(0), np.empty(0, bool), {}, ())
+    red = decoys.Decoy(len(posts.photos), np.array([24.0, 24, 36, 56]), 32, 0.5)
+    cropper, rng = crops.Cropper(PhotoStore((*posts.photos, empty), 1e9), [], [red], 256, 1), np.random.default_rng(0)
     shares = []
     for _ in range(30):
         bgr, boxes = cropper.crop(rng)
@@ -102,11 +106,11 @@ def test_decoys_are_the_false_boxes_of_unlabelled_photos(tmp_path, monkeypatch):
     coco["annotations"].append({"id": 9, "image_id": 2, "category_id": 7, "bbox": [0, 0, 10, 30]})
     labels.write_text(json.dumps(coco))
     detector = open_detector(DetectorSettings(str(save_dot_model(tmp_path))))
-    photos = read_sets([labels]).photos
+    store = PhotoStore(read_sets([labels]).photos, 1e9)
 
-    (decoy,) = decoys.find_decoys(detector, photos)
+    (decoy,) = decoys.find_decoys(detector, store)
     x, y = ((decoy.xyxy[:2] + decoy.xyxy[2:]) / 2).astype(int)
-    assert decoy.bgr[y, x].tolist() == [0, 0, 255]
+    assert store.pixels(decoy.photo)[y, x].tolist() == [0, 0, 255]
     assert decoy.height_px == pytest.approx(56)
     with pytest.raises(InputError, match="every photo has a box"):
-        decoys.find_decoys(detector, photos[:1])
+        decoys.find_decoys(detector, PhotoStore(store.photos[:1], 0))

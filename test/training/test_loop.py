@@ -60,6 +60,18 @@ def test_a_student_moves_toward_its_teacher(recipe, tmp_path):
     assert alone < taught < teacher.weights["5.bias"][4]
 
 
+def test_decoys_change_what_is_learnt_in_the_same_way_each_time(recipe, tmp_path):
+    coco = json.loads(recipe.labels[0].read_text())
+    recipe.labels[0].write_text(
+        json.dumps(coco | {"annotations": coco["annotations"][: len(coco["annotations"]) // 2]})
+    )
+    runs = {"plain": None, "one": recipe.model, "other": recipe.model}
+    for name, fooled in runs.items():
+        train(replace(recipe, out=tmp_path / name, decoys=fooled, steps=2))
+    plain, one, other = (load_model(str(tmp_path / name)).digest for name in runs)
+    assert plain != one == other
+
+
 def test_another_class_list_changes_the_heads_and_keeps_the_trunk(recipe, tmp_path):
     labels = [*recipe.labels, write_posts(tmp_path / "more", 2, seed=2, name="Straßenpfosten")]
     Run(replace(recipe, labels=labels, init=recipe.model)).save()

@@ -76,7 +76,17 @@ class Cropper:
         fitting = bisect(self._decoys, room_px, key=lambda decoy: decoy.height_px)  # at another size it fools nobody
         decoy = self._decoys[_draw(rng, self._decoy_weights[: fitting or None])]
         height = min(decoy.height_px * math.exp(rng.normal(0, 0.2)), room_px)
-        return Subject(decoy.bgr, np.empty((0, 5)), decoy.xyxy, height / (decoy.xyxy[3] - decoy.xyxy[1]), True)
+        scale = height / (decoy.xyxy[3] - decoy.xyxy[1])
+        return Subject(self._store.pixels(decoy.photo), self._boxes[decoy.photo], decoy.xyxy, scale, True)
+
+    def _obstacle(self, rng: np.random.Generator, sky: np.ndarray) -> np.ndarray:
+        """Something to hide a person behind: a decoy with its surroundings, or else what is above them."""
+        if not self._decoys:
+            return sky.copy()
+        decoy = self._decoys[_draw(rng, self._decoy_weights)]
+        around = (decoy.xyxy[3] - decoy.xyxy[1]) * np.array([-1, -1, 1, 1])
+        left, top, right, bottom = np.maximum(decoy.xyxy + around, 0).astype(int)
+        return self._store.pixels(decoy.photo)[top:bottom, left:right]
 
     def _scenery(self, rng: np.random.Generator) -> Subject:
         index = int(rng.integers(len(self._store.photos)))
@@ -125,8 +135,7 @@ class Cropper:
         if len(people) and rng.random() < OCCLUDED:
             box = people[rng.integers(len(people))]
             if (overlaps(box[None], people) > 0).sum() == 1:
-                sky = tile[: max(int(people[:, 1].min()), 1)]
-                occlude(tile, box, self._decoy(rng, self.side).bgr if self._decoys else sky.copy(), rng)
+                occlude(tile, box, self._obstacle(rng, tile[: max(int(people[:, 1].min()), 1)]), rng)
         return boxes
 
     def crop(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -114,9 +114,9 @@ class Run:
     def _loader(self) -> DataLoader:
         recipe = self._recipe
         pasted = cut_outs(read_sets([recipe.cut_outs], self._labels.names)) if recipe.cut_outs else []
+        fooled = open_detector(DetectorSettings(recipe.decoys)) if recipe.decoys else None
         store = PhotoStore(self._labels.photos, recipe.memory_gb * 1e9)
-        decoys = find_decoys(open_detector(DetectorSettings(recipe.decoys)), store.photos) if recipe.decoys else []
-        cropper = Cropper(store, pasted, decoys, recipe.crop, recipe.context)
+        cropper = Cropper(store, pasted, find_decoys(fooled, store) if fooled else [], recipe.crop, recipe.context)
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
         batches = Batches(cropper, recipe.batch, (recipe.seed, self._rank))
         steps = range(self.progress.step, sys.maxsize)
