@@ -10,7 +10,7 @@ from yolo_ped.network.model import Model
 from yolo_ped.network.module import Network, to_rgb
 from yolo_ped.training.loss import BOX_WEIGHT, Cells, HeadLoss, detection_loss, diou
 
-TEACHER_WEIGHT, FEATURE_WEIGHT = 1.5, 2.0
+TEACHER_WEIGHT, FEATURE_WEIGHT = 2.0, 3.0
 
 
 def _features(graph: Graph) -> list[int]:
