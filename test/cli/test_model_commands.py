@@ -35,7 +35,13 @@ def test_calibration_finds_a_taller_band_for_the_coarser_head(work):
 def test_bands_follow_recall_and_leave_no_gap():
     recall = np.array([[0, 0, 0, 0.5, 1, 1, 0.2], [0.2, 0.9, 1, 0.5, 0, 0, 0]]).T
     together = np.array([0.2, 0.9, 1, 1, 1, 1, 0.2])
-    assert bands_from(np.arange(10, 80, 10), recall, together) == ((30, 60), (20, 50))
+    assert bands_from(np.arange(10, 80, 10), recall, together) == ((32, 65), (15.7, 48))
+
+
+def test_a_slightly_lower_recall_moves_a_bands_edge_slightly():
+    recalls = [np.array([0.2, at_20_px, 1, 1]) for at_20_px in (0.61, 0.59)]
+    lows = [bands_from(np.arange(10, 50, 10), recall[:, None], recall)[0][0] for recall in recalls]
+    assert lows == pytest.approx([19.8, 20.2])
 
 
 def test_eval_scores_each_head_set_in_int8_and_draws_its_plots(work, tmp_path):

@@ -65,18 +65,25 @@ def _hits(
     return [bool((iou(truth, head.xyxy[head.class_id == person]) > 0.5).any()) for head in heads]
 
 
+def _edge(heights_px: np.ndarray, slack: np.ndarray, start: int, way: int) -> float:
+    """The height at which `slack` runs out, going this way from `start`. It falls between two that were measured."""
+    at = start
+    while slack[at] >= 0 and 0 <= at + way < len(slack):
+        at += way
+    if slack[at] >= 0 or at == start:
+        return float(heights_px[at])
+    return round(float(np.interp(0, slack[[at, at - way]], heights_px[[at, at - way]])), 1)
+
+
 def bands_from(heights_px: np.ndarray, recall: np.ndarray, together: np.ndarray) -> tuple[tuple[float, float], ...]:
     """`recall` is (height, head); `together` is that of all heads. The bands leave no gap between them."""
-    useful = together >= USEFUL * together.max()
     bands = []
     for own in recall.T:
-        good = useful & (own >= STANDS_ALONE * together)
-        low = high = int(np.argmax(own * (1 + good)))
-        while low > 0 and good[low - 1]:
-            low -= 1
-        while high + 1 < len(good) and good[high + 1]:
-            high += 1
-        bands.append([float(heights_px[low]), float(heights_px[high]) * (1.0 if high > low else 1.19)])
+        slacks = together - USEFUL * together.max(), own - STANDS_ALONE * together
+        best = int(np.argmax(own * (1 + (np.minimum(*slacks) >= 0))))
+        low = max(_edge(heights_px, slack, best, -1) for slack in slacks)
+        high = min(_edge(heights_px, slack, best, 1) for slack in slacks)
+        bands.append([low, high if high > low else 1.19 * low])
     for coarse, fine in pairwise(bands):
         coarse[0], fine[1] = min(coarse[0], fine[1]), max(coarse[0], fine[1])
     return tuple((low, high) for low, high in bands)
