@@ -7,7 +7,7 @@ from yolo_ped.network.decode import decode
 from yolo_ped.network.layers import Head
 from yolo_ped.perception.detections import Detections, iou
 from yolo_ped.perception.detector import PADDING_GREY, draw_into, locate
-from yolo_ped.perception.merging import merge, suppress
+from yolo_ped.perception.merging import merge, seen_better, suppress
 from yolo_ped.perception.mosaic import pack
 from yolo_ped.perception.plan import Pass
 
@@ -41,6 +41,24 @@ def test_legs_that_end_short_of_the_edge_are_no_second_person():
 def test_half_a_person_that_nobody_else_saw_is_kept_but_not_one_without_feet():
     assert merged([], [[390, 220, 400, 280, 0.9, 0]]) == [[390, 220, 400, 280]]
     assert merged([], [[300, 260, 320, 300, 0.9, 0]]) == []
+
+
+@pytest.mark.parametrize(
+    ("box", "tile", "better"),
+    [
+        ((300, 220, 320, 280), TILE, True),
+        ((300, 210, 330, 290), TILE, False),
+        ((300, 238, 320, 298), TILE, False),
+        ((100, 220, 120, 280), TILE, False),
+        ((-3, 425, 20, 485), (0, 300, 200, 480), True),
+    ],
+    ids=["small", "tall enough", "the tile may cut its feet", "elsewhere", "on the image's own edge"],
+)
+def test_the_overview_leaves_a_small_person_to_a_finer_pass_that_holds_them(box, tile, better):
+    overview, fine = Pass(WHOLE, 0.4, (0, 1), (70, np.inf)), Pass(tile, 1.0, (1,), (70, 200))
+    xyxy = np.array([box], np.float32)
+    assert seen_better(xyxy, overview, (overview, fine)).tolist() == [better]
+    assert not seen_better(xyxy, fine, (overview, fine)).any()
 
 
 def test_the_images_own_edge_cuts_nobody():

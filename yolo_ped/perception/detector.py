@@ -12,7 +12,7 @@ from yolo_ped.network.layers import Head
 from yolo_ped.network.model import Model, load_model
 from yolo_ped.options import option
 from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.merging import merge
+from yolo_ped.perception.merging import merge, seen_better
 from yolo_ped.perception.plan import Pass, Plan, Run
 from yolo_ped.runtimes.builder import Builder
 from yolo_ped.runtimes.choice import choose, has_gpu, open_runtime
@@ -108,8 +108,12 @@ class NetworkDetector:
         return [locate(boxes, one)[0] for boxes in found]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        found = [(Detections(*decode(self._outputs(bgr, run), min_score)), run) for run in plan.runs]
-        located = [locate(boxes, run) for boxes, run in found if len(boxes)]
+        located = []
+        for run in plan.runs:
+            if len(found := Detections(*decode(self._outputs(bgr, run), min_score))):
+                found, region = locate(found, run)
+                kept = ~seen_better(found.xyxy, run, plan.passes) if isinstance(run, Pass) else slice(None)
+                located.append((found[kept], region[kept]))
         if not located:
             return Detections()
         boxes, regions = zip(*located, strict=True)

@@ -1,15 +1,19 @@
 """One box for each person, from the many that heads and passes give."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from yolo_ped.perception.detections import Detections, areas, iou, overlaps
+from yolo_ped.perception.plan import Pass
 
 NMS_IOU = 0.55
 VOTE_IOU = 0.6
 MAX_BOXES = 300
 EDGE_PX = 2.0
 NEAR_EDGE = 0.25  # of its height: a box of someone's legs or trunk can end this far short of the edge that cuts them
+WELL_INSIDE = 0.1  # of its height: room for the finer box to be larger and still not cut
 INWARD = np.array([1, 1, -1, -1], np.float32)
 
 
@@ -25,6 +29,17 @@ def suppress(boxes: Detections) -> Detections:
     kept = np.asarray(cv2.dnn.NMSBoxes(xywh.tolist(), boxes.score.tolist(), 0.0, NMS_IOU))[:MAX_BOXES]
     votes = (iou(apart[kept], apart) > VOTE_IOU) * boxes.score**2
     return Detections(votes @ boxes.xyxy / votes.sum(axis=1, keepdims=True), boxes.score[kept], boxes.class_id[kept])
+
+
+def seen_better(xyxy: np.ndarray, own: Pass, passes: Sequence[Pass]) -> np.ndarray:
+    """Which of a pass's boxes are too short for its scale, and lie well inside a finer pass.
+
+    Such a box is vague, and in a group often spans two people, so NMS would keep it beside the finer ones.
+    """
+    finer = np.array([one.region for one in passes if one.scale > own.scale], np.float32).reshape(-1, 4)
+    heights = xyxy[:, 3] - xyxy[:, 1]
+    around = np.maximum(xyxy * INWARD - WELL_INSIDE * heights[:, None], own.region * INWARD)
+    return (heights < own.heights_px[0]) & (around[:, None] >= finer * INWARD).all(axis=2).any(axis=1)
 
 
 def _parts(boxes: Detections, room: np.ndarray) -> np.ndarray:
