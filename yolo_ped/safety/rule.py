@@ -116,10 +116,10 @@ class Rule:
         threat = Threat(Level.CLEAR, "person", track.id, gap_m, closing_mps, clear=True)
         if passed:
             return threat
-        inside = abs(offset_m) < half_m - min(math.sqrt(track.covs[Y][Y]) * person.height_m, margin_m / 3)
-        threat.in_path = inside
+        surely_m = half_m - min(math.sqrt(track.covs[Y][Y]) * person.height_m, margin_m / 3)
+        threat.in_path = inside = abs(offset_m) < surely_m
         # In a group, a spare track soon loses its box and coasts on. At rest it can wait to be seen in the path.
-        coasted_in = stopped and abs(offset_m - left_mps * track.missed_s) > half_m
+        coasted_in = stopped and abs(offset_m - left_mps * track.missed_s) > surely_m
         if inside and gap_m < vehicle.standoff_m and not coasted_in:
             threat.level, threat.what, threat.clear = Level.BRAKE, "person within the standoff", False
             return threat
