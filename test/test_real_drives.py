@@ -37,9 +37,10 @@ def test_no_brake_where_none_is_wanted(replay, name):
     assert max(result.alert.level for result, _ in replay(name)) < Level.BRAKE
 
 
-def test_the_camera_alone_ranges_walkers_on_a_slope(replay):
+def test_the_camera_alone_ranges_walkers_on_a_slope_and_brakes_for_none(replay):
     score = Score()
     for result, truth in replay("campus-crossing", range="none"):
         score.add(truth, result.sightings, result.camera_x_m)
-    assert score.overall.recall > 0.6
+        assert result.alert.level < Level.BRAKE
+    assert score.overall.recall > 0.85
     assert score.overall.median_error <= 0.08
