@@ -91,6 +91,14 @@ def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more(view
     assert cost_px(policy.plan(20.0, crowd).runs, 32) <= whole
 
 
+def test_the_overview_grows_a_little_where_that_spares_the_strip_a_row_of_cells():
+    shapes = []
+    for least_px in (28, 29.6):
+        policy = Policy(PolicySettings(), Facts(("person",), ((90, 420), (38, 200), (least_px, 90)), 0.3), KITTI)
+        shapes.append([run.input_px(32) for run in policy.plan(5.0, NO_TRACKS).runs])
+    assert shapes == [[(512, 160), (608, 256)], [(544, 160), (608, 256)]]
+
+
 @pytest.mark.parametrize("view", [KITTI, View(1242, 375, 721.5)])
 def test_the_coarse_head_follows_the_range_and_lingers(view):
     policy = Policy(PolicySettings(), THREE, view)

@@ -18,11 +18,12 @@ SWEEP_FRAMES = 3
 SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
 OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
+ZOOMS = 1.0, 1.05, 1.1, 1.15  # on that size
 TRUST = 1.2  # the overview answers for people this many times the least height that the model finds
 WIDEST = 0.6  # a walking person's width, as a share of their height
 ROOM_PX, ROOM_SHARE = 12, 0.15  # around a box in its window, in network pixels and as a share of its height
 OUTSKIRTS_WIDTH_PX = 128
-MOSAIC_STEP_PX, MOSAIC_STEPS = 64, (0, 1, 2, 4)  # the room for windows: each width is a graph to build and keep
+MOSAIC_STEP_PX, MOSAIC_STEPS = 64, (0, 1, 2, 3, 4, 6)  # the room for windows: each width is a graph to build and keep
 RUN_COST_PX = 20_000  # the time of a run that does not depend on its size, in input pixels
 
 
@@ -50,12 +51,12 @@ def _starts(first: int, last: int, size: int, overlap: float, count: int = 0) ->
 
 
 class Layout:
-    def __init__(self, facts: Facts, view: View, whole: Pass) -> None:
+    def __init__(self, facts: Facts, view: View, whole: Pass, zoom: float) -> None:
         assert view.horizon_px is not None and view.camera_height_m is not None
         self._facts, self._view, self._scale = facts, view, whole.scale
         self._horizon_px, self._camera_height_m = view.horizon_px, view.camera_height_m
 
-        scale = self._overview_scale()
+        scale = self._overview_scale(zoom)
         least_px = min(low for low, _ in facts.bands_px)
         self.split_px = TRUST * least_px / scale  # shorter people are the fine passes' job
         self.overview = self._overview(scale, whole.heads)
@@ -81,11 +82,12 @@ class Layout:
         usual_px = tile_px + (self.outskirts[0].input_px(facts.stride)[0] if self.outskirts else MOSAIC_STEP_PX)
         self._mosaic_widths = [tile_px, *(usual_px + MOSAIC_STEP_PX * n for n in MOSAIC_STEPS)]
         self.mosaic_shapes = [Mosaic(w, self._mosaic_height, self.tiles[0].places) for w in self._mosaic_widths]
+        self.usual_cost_px = cost_px([self.overview, *self.packed([self.tiles[0], *self.outskirts[:1]])], facts.stride)
 
-    def _overview_scale(self) -> float:
+    def _overview_scale(self, zoom: float) -> float:
         """An exact half is the quickest to resize to. Any other scale is rounded to fill the padded input one way."""
         sides = self._view.width, self._view.height
-        share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
+        share = zoom * max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
         if share >= 0.5:
             return self._scale / 2
         half_cell = self._facts.stride / 2 / self._scale
@@ -156,3 +158,8 @@ class Layout:
                 groups.append(box)
         regions = [(int(x), int(y), math.ceil(x2), math.ceil(y2)) for x, y, x2, y2 in groups]
         return [Pass(region, self._scale, self._fine_heads, self.tiles[0].heights_px) for region in regions]
+
+
+def cheapest_layout(facts: Facts, view: View, whole: Pass) -> Layout:
+    """A slightly larger overview leaves less to the strip, which can then be a whole row of cells lower."""
+    return min((Layout(facts, view, whole, zoom) for zoom in ZOOMS), key=lambda layout: layout.usual_cost_px)
