@@ -33,8 +33,8 @@ def find_decoys(detector: NetworkDetector, store: PhotoStore) -> list[Decoy]:
     decoys = []
     by_size = sorted(passes.items(), key=lambda item: item[1].input_px(SIZE_STEP_PX))
     for index, whole in tqdm(by_size, "decoys", unit="photo", leave=False, disable=None):
-        run = Mosaic(*whole.input_px(SIZE_STEP_PX), whole.places)
-        found = detector.run(store.pixels(index), Plan((run,)), MIN_SCORE)
+        width, height = whole.input_px(SIZE_STEP_PX)
+        found = detector.run(store.pixels(index), Plan((Mosaic(width, height, whole.places),)), MIN_SCORE)
         decoys += [
             Decoy(index, xyxy, (xyxy[3] - xyxy[1]) * whole.scale, score)
             for xyxy, score in zip(found.xyxy, found.score.tolist(), strict=True)
