@@ -3,7 +3,7 @@
 Add the people whom facebook/detr-resnet-50 finds and the labels miss: as boxes where it is sure, and as ignored regions
 where it is in doubt. Its boxes also replace those of the LOOSE sources. All that it changes is marked `model_labelled`.
 If IN.json has no annotations, each photo also gets an ignored region that covers it, so none of it is background.
-BACKBONE is the backbone.cfg that teacher.py writes.
+BACKBONE is the backbone.cfg that teacher.py writes. Put OUT.json beside IN.json, as both name the same photos.
 """
 
 import json
@@ -101,7 +101,7 @@ def mended(photo: Photo, found: np.ndarray, unlabelled: bool) -> list[dict]:
     found = found[np.argsort(-found[:, 4])]
     scores, boxes = found[:, 4], found[:, :4].clip(0, 1) * ((photo.width, photo.height) * 2)
     annotations, known = list(photo.annotations), photo.xyxy
-    if photo.record["source"] in LOOSE:
+    if photo.record.get("source") in LOOSE:
         for row, fit in enumerate(iou(known, boxes) * (scores > SURE)):
             if fit.max() > 0.6:
                 annotations[row] |= _box(boxes[fit.argmax()])
@@ -117,7 +117,7 @@ def main(weights: str, backbone: str, source: str, target: str) -> None:
     detr, coco, annotations = Detr(weights, backbone, device), json.loads(read_text(Path(source))), []
     for photo in tqdm(read_labels(Path(source)).photos, disable=None):
         boxes = list(photo.annotations)
-        if photo.record["source"] not in COMPLETE:
+        if photo.record.get("source") not in COMPLETE:
             found = detr.people(cv2.resize(read_photo(photo), input_size(photo))[None])[0]
             boxes = mended(photo, found, unlabelled=not coco["annotations"])
         annotations += [
