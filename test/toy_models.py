@@ -44,10 +44,20 @@ def random_model(cfg, seed=0):
     return Model(cfg, graph, weights, assumed_facts(graph), f"random {seed}")
 
 
+def with_ranks(model, ranks):
+    """With only the first rows of these kernels, mixed at random to give the rest."""
+    weights, rng = dict(model.weights), np.random.default_rng(0)
+    for index, rank in ranks.items():
+        kernel = weights[f"{index}.weight"]
+        mixing = rng.standard_normal((len(kernel), rank), np.float32) / np.float32(rank**0.5)
+        weights[f"{index}.weight"] = np.tensordot(mixing, kernel[:rank], 1)
+    return replace(model, weights=weights, facts=replace(model.facts, ranks=ranks))
+
+
 def with_ranges(model, images):
     from yolo_ped.training.calibration import activation_ranges
 
-    return replace(model, facts=replace(model.facts, ranges=activation_ranges(model, images)))
+    return replace(model, facts=replace(model.facts, ranges=activation_ranges(model.factored, images)))
 
 
 def write_posts(folder, count, seed, name="person"):

@@ -1,4 +1,4 @@
-"""train, calibrate, eval, export, info and bench, as a user would chain them."""
+"""train, compress, calibrate, eval, export, info and bench, as a user would chain them."""
 
 import json
 
@@ -52,6 +52,21 @@ def test_eval_scores_each_head_set_in_int8_and_draws_its_plots(work, tmp_path):
     assert result["runtime"].endswith("int8") and both["AP50"] > 85
     assert coarse["under 15 m"] > fine["under 15 m"] and fine["beyond 31.5 m"] > coarse["beyond 31.5 m"]
     assert {path.name for path in tmp_path.glob("*.png")} == {"precision-recall.png", "mistakes.png"}
+
+
+def test_a_compressed_model_does_less_work_and_finds_the_same_posts(work, tmp_path, capsys):
+    labels, small = work / "train" / "labels.json", tmp_path / "small"
+    assert run("compress", work / "model", labels, "--out", small, "--keep", 0.95, "--steps", 5) == 0
+    assert run("calibrate", small, labels) == 0
+    model = load_model(str(small))
+    assert model.bflops((0, 1), 96, 96) < 0.95 * model.graph.bflops(96, 96)
+    assert run("eval", work / "val" / "labels.json", "--model", small, "--json", tmp_path / "out.json") == 0
+    assert json.loads((tmp_path / "out.json").read_text())["rows"][-1]["AP50"] > 85
+    assert run("info", small) == 0
+    assert "BFLOPs as factored" in capsys.readouterr().out
+    assert run("compress", work / "model", labels, "--out", small) == 1
+    assert "already holds a model" in capsys.readouterr().err
+    assert load_model(str(small)).digest == model.digest
 
 
 def test_export_writes_a_working_file_for_each_head_set(work, tmp_path):

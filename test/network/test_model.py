@@ -61,6 +61,9 @@ def test_weights_with_a_nan_are_refused(tmp_path):
         ({"bands_px": [[1, 2]]}, "one entry a head"),
         ({"score_threshold": 30}, "between 0 and 1"),
         ({"ranges": {"0": [0, 1]}}, "for every layer"),
+        ({"ranks": {"4": 17}}, "ranks must"),
+        ({"ranks": {"99": 16}}, "ranks must"),
+        ({"ranks": {"4": float("inf")}}, "not a model's facts"),
         ({"bands_px": "tall"}, "not a model's facts"),
     ],
 )
@@ -69,6 +72,14 @@ def test_wrong_facts_are_refused(tmp_path, change, message):
     (tmp_path / "m.json").write_text(json.dumps(json.loads((tmp_path / "m.json").read_text()) | change))
     with pytest.raises(InputError, match=f"m.json: .*{message}"):
         load_model(str(tmp_path))
+
+
+def test_facts_without_ranks_open_as_release_0_1_0_wrote_them(tmp_path):
+    save_model(tmp_path / "m.cfg", MODEL.cfg, MODEL.weights, MODEL.facts)
+    stored = json.loads((tmp_path / "m.json").read_text())
+    del stored["ranks"]
+    (tmp_path / "m.json").write_text(json.dumps(stored))
+    assert load_model(str(tmp_path)).facts == MODEL.facts
 
 
 def test_class_names_come_from_the_names_file_that_fits(tmp_path):

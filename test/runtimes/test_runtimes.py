@@ -2,12 +2,13 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 import pytest
-from toy_models import conv, head, random_model, with_ranges
+from toy_models import conv, head, random_model, with_ranges, with_ranks
 
 from yolo_ped.errors import InputError
 from yolo_ped.files import read_text
@@ -36,6 +37,8 @@ EVERY_TARGET = [(*target, precision) for target, precisions in TARGETS.items() f
 
 @cache
 def model_of(name):
+    if name == "factored":
+        return with_ranges(with_ranks(model_of("default"), {8: 128, 12: 80, 13: 112, 21: 64, 28: 16}), [IMAGE])
     return with_ranges(random_model(EVERY_SECTION if name == "every section" else read_text(find_cfg(name))), [IMAGE])
 
 
@@ -51,12 +54,13 @@ def outputs(model, target, heads, folder):
 
 
 @pytest.mark.parametrize("target", EVERY_TARGET, ids="-".join)
-@pytest.mark.parametrize("name", ["every section", "default"])
+@pytest.mark.parametrize("name", ["every section", "default", "factored"])
 def test_each_runtime_agrees_with_torch_and_each_kept_head_with_the_full_network(name, target, tmp_path):
     model = model_of(name)
     *subsets, every = model.graph.head_sets
     full = outputs(model, target, every, tmp_path / "full")
-    for ours, reference in zip(full, outputs(model, ("torch", "cpu", "fp32"), every, tmp_path / "torch"), strict=True):
+    plain = replace(model, facts=replace(model.facts, ranks={}))
+    for ours, reference in zip(full, outputs(plain, ("torch", "cpu", "fp32"), every, tmp_path / "torch"), strict=True):
         assert np.sqrt(np.mean((ours - reference) ** 2)) < TOLERANCE[target[2]] * reference.std(axis=(2, 3)).mean()
     for heads in subsets:
         for number, logits in zip(heads, outputs(model, target, heads, tmp_path / str(heads)), strict=True):

@@ -53,17 +53,19 @@ def _alone(function: Callable, *arguments: Any) -> Any:
 
 
 def _frames(settings: Settings, bags: list[Path | None]) -> list[dict]:
-    three_heads = len(load_model(settings.detector.model).graph.heads) == len(PAPER_RANGES_M)
+    model, fp32 = load_model(settings.detector.model), changed(settings, RUNS["all, FP32"][0])
     runs = {
         name: _alone(time_frames, changed(settings, changes), bags, stuck_m)
         for name, (changes, stuck_m) in RUNS.items()
-        if name != "paper" or three_heads
+        if name != "paper" or len(model.graph.heads) == len(PAPER_RANGES_M)
     }
+    if model.facts.ranks:
+        runs = {"all, FP32, unfactored": _alone(time_frames, fp32, bags, None, False)} | runs
     rows: list[dict] = []
     if find_spec("torch"):
         for name, size in (("paper's set-up", (PAPER_SIDE, PAPER_SIDE)), ("torch eager", runs["all"].size)):
             rows.append({"run": f"{name}, {size[0]}x{size[1]}", "mean ms": _alone(eager_ms, settings.detector, *size)})
-        tuned = changed(settings, RUNS["all, FP32"][0] | {"runtime": "torch"})
+        tuned = changed(fp32, {"runtime": "torch"})
         if settings.detector.device != "tensorrt":
             runs = {"all, FP32 on torch": _alone(time_frames, tuned, bags)} | runs
     rows += [{"run": name} | frames.row(runs["all"]) for name, frames in runs.items()]

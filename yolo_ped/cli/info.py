@@ -20,12 +20,14 @@ def run(args: argparse.Namespace) -> None:
     graph = parse_cfg(read_text(cfg), str(cfg))
     check_size(args.size, graph.stride)
     facts = load_model(args.model).facts if weights_beside(cfg) else None
+    ranks = facts.ranks if facts else {}
     print(f"{cfg}, at {width}x{height}")
     kept = {"+".join(map(str, heads)): graph.keep(heads) for heads in graph.head_sets}
     print_table(
         [
             {"heads": name, "layers": len(part.layers), "convolutions": len(part.convs)}
             | {"BFLOPs": part.bflops(width, height), "MB in FP32": f"{4 * part.weight_count / 1e6:.2f}"}
+            | ({"BFLOPs as factored": part.factored(ranks).bflops(width, height)} if ranks else {})
             for name, part in kept.items()
         ],
         digits=3,

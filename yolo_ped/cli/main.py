@@ -14,6 +14,7 @@ COMMANDS = {
     "simulate": "run closed-loop brake scenarios",
     "bench": "measure speed",
     "train": "train or fine-tune a model",
+    "compress": "make a model quicker by lowering the ranks of its kernels",
     "calibrate": "measure a model's height bands, score threshold and INT8 ranges",
     "export": "write a model as ONNX or Darknet files",
     "info": "show a model's layers, FLOPs and size for each head set",

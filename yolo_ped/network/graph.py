@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import cast
 
-from yolo_ped.network.layers import Conv, Head, Layer
+from yolo_ped.network.layers import IMAGE, Conv, Head, Layer
+
+
+def inner(index: int) -> int:
+    """The index of the first half of a factored layer."""
+    return IMAGE - 1 - index
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,17 @@ class Graph:
             if index in needed:
                 needed.update(self.layers[index].inputs)
         return Graph({index: layer for index, layer in self.layers.items() if index in needed}, outputs)
+
+    def factored(self, ranks: dict[int, int]) -> "Graph":
+        """With each of these convolutions as two: that many bare filters of its size, then its own as 1x1."""
+        layers: dict[int, Layer] = {}
+        for index, layer in self.layers.items():
+            if index in ranks and isinstance(layer, Conv):
+                layers[inner(index)] = replace(layer, channels=ranks[index], batch_norm=False, activation="linear")
+                layers[index] = replace(layer, inputs=(inner(index),), in_channels=ranks[index], size=1, step=1)
+            else:
+                layers[index] = layer
+        return Graph(layers, self.outputs)
 
     def bflops(self, width: int, height: int) -> float:
         """Billions of operations in the convolutions, counting a multiply and an add as two."""

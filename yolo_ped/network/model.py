@@ -1,13 +1,16 @@
 """A model on disk: NAME.cfg, NAME.safetensors or NAME.weights, and optionally NAME.json and NAME.names."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from yolo_ped import resources
 from yolo_ped.errors import InputError
 from yolo_ped.files import read_text, replacing
 from yolo_ped.network.cfg import parse_cfg
+from yolo_ped.network.factoring import factor
 from yolo_ped.network.facts import Facts, assumed_facts, facts_json, read_facts
 from yolo_ped.network.graph import Graph
 from yolo_ped.network.weights import Weights, read_weights, safetensors_bytes
@@ -22,6 +25,16 @@ class Model:
     weights: Weights
     facts: Facts
     digest: str  # SHA-256 of the weights file
+
+    @cached_property
+    def factored(self) -> "Model":
+        """As the runtimes compute it. Factoring takes a second, which a start from cached engines is spared."""
+        graph, weights = factor(self.graph, self.weights, self.facts.ranks)
+        return replace(self, graph=graph, weights=weights, facts=replace(self.facts, ranks={}))
+
+    def bflops(self, heads: Iterable[int], width: int, height: int) -> float:
+        """Of what is really computed."""
+        return self.graph.factored(self.facts.ranks).keep(heads).bflops(width, height)
 
 
 def weights_beside(cfg: Path) -> Path | None:

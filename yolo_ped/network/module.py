@@ -37,15 +37,16 @@ class Block(nn.Module):
             self.register_buffer("mean", torch.zeros(conv.channels))
             self.register_buffer("variance", torch.ones(conv.channels))
 
+    def convolve(self, x: Tensor) -> Tensor:
+        conv, bias = self.conv, None if self.normed else self.bias
+        return functional.conv2d(x, self.weight, bias, conv.step, conv.size // 2, 1, conv.groups)
+
     def forward(self, x: Tensor) -> Tensor:
-        conv = self.conv
-        x = functional.conv2d(
-            x, self.weight, None if self.normed else self.bias, conv.step, conv.size // 2, 1, conv.groups
-        )
+        x = self.convolve(x)
         if self.normed:
             parts = self.mean, self.variance, self.scale, self.bias
             x = functional.batch_norm(x, *parts, self.training, 0.1, BATCH_NORM_EPSILON)
-        return ACTIVATE[conv.activation](x)
+        return ACTIVATE[self.conv.activation](x)
 
 
 def _apply(layer: Layer, inputs: list[Tensor]) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from yolo_ped.network.graph import Graph
+from yolo_ped.network.graph import Graph, inner
 from yolo_ped.network.layers import IMAGE, LEAKY_SLOPE, Conv, Layer, MaxPool, Reorg, Route, Shortcut, Upsample
 from yolo_ped.network.model import Model
 from yolo_ped.network.weights import folded
@@ -85,8 +85,9 @@ class _Builder:
         operands: tuple[Any, Any] = kernel.astype(self.real, copy=False), bias.astype(self.real)
         if self.ranges:
             input_step = self.step(*self.ranges[conv.inputs[0]])[0]
-            # x86 without VNNI sums pairs of products in 16 bits, which bright pixels would overflow with 8-bit weights.
-            most = 63 if conv.inputs == (IMAGE,) else 127
+            # x86 without VNNI sums pairs of products in 16 bits, which 8-bit weights would overflow on bright
+            # pixels, and on an inner layer, whose zero is stored as about 128.
+            most = 63 if conv.inputs[0] in (IMAGE, inner(index)) else 127
             # The second term keeps the bias of a dead channel within 32 bits.
             steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / most, (np.abs(bias) + 1e-6) / input_step / 2.0**24)
             whole = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
@@ -160,7 +161,7 @@ def _starts_with_a_narrow_pool(graph: Graph) -> bool:
 
 
 def to_onnx(model: Model, heads: tuple[int, ...], width: int, height: int, precision: str = "fp32") -> bytes:
-    graph, builder = model.graph.keep(heads), _Builder(model, width, height, precision)
+    graph, builder = model.factored.graph.keep(heads), _Builder(model.factored, width, height, precision)
     logits = {source for head in graph.heads for source in head.inputs}
     names = {IMAGE: builder.image()}
     fused = precision == "int8-openvino" and _starts_with_a_narrow_pool(graph)

@@ -108,10 +108,15 @@ def _switch_costs(shapes: list[tuple], ms: list[float]) -> list[float]:
     return [one / usual[key] for key, one, switch in zip(shapes, ms, switched, strict=True) if switch and key in usual]
 
 
-def time_frames(settings: Settings, bags: list[Path | None], stuck_m: float | None = None) -> Frames:
+def time_frames(
+    settings: Settings, bags: list[Path | None], stuck_m: float | None = None, factored: bool = True
+) -> Frames:
     """None stands for the drawn street. A bag's labels are read from BAG.labels.json, if that exists."""
-    detector = TimedDetector(load_model(settings.detector.model), settings.detector)
-    frames, graph = Frames(detector.description), detector.model.graph
+    model = load_model(settings.detector.model)
+    if not factored:
+        model = replace(model, facts=replace(model.facts, ranks={}))
+    detector = TimedDetector(model, settings.detector)
+    frames, graph = Frames(detector.description), model.graph
     for bag in bags:
         beside = bag and bag.with_name(f"{bag.name}.labels.json")
         labels = BagLabels(beside) if beside and beside.is_file() else None
@@ -123,7 +128,7 @@ def time_frames(settings: Settings, bags: list[Path | None], stuck_m: float | No
             if labels and (truth := labels.truth(step.frame)):
                 score.add(truth, step.result.sightings)
         frames.size = shapes[0][0][1:]
-        frames.bflops += [sum(graph.keep(heads).bflops(*size) for heads, *size in passes) for passes in shapes]
+        frames.bflops += [sum(model.bflops(*shape) for shape in passes) for passes in shapes]
         frames.switch_costs += _switch_costs(shapes, times)
         frames.scores.append(score)
     status = dict(

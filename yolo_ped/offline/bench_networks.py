@@ -66,7 +66,7 @@ def head_rows(settings: DetectorSettings, sides: list[int]) -> Iterator[dict]:
         for side in sides:
             for heads in model.graph.head_sets:
                 ms = median_ms(detector.engine(make_pass(model.facts, (0, 0, side, side), 1.0, heads)).run)
-                bflops = model.graph.keep(heads).bflops(side, side)
+                bflops = model.bflops(heads, side, side)
                 yield {
                     "runtime": detector.description,
                     "side": side,
@@ -104,7 +104,7 @@ def model_row(settings: DetectorSettings, labels: LabelSet) -> dict:
     return {
         "model": cfg.parent.name if cfg.stem == "model" else cfg.stem,
         "MB in FP32": 4 * model.graph.weight_count / 1e6,
-        "BFLOPs": model.graph.bflops(bgr.shape[1], bgr.shape[0]),
+        "BFLOPs": model.bflops(range(len(model.graph.heads)), bgr.shape[1], bgr.shape[0]),
         "ms": ms,
         "AP50": measure(photos, found, class_in(labels, model.facts.names[person])).ap50,
         "runtime": detector.description,

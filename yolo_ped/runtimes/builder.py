@@ -65,7 +65,7 @@ class Builder:
         package = Path(__file__).parents[1]
         code = [path.read_bytes() for part in ("network", "runtimes") for path in sorted((package / part).glob("*.py"))]
         self._key = hashlib.sha256(
-            repr((model.cfg, model.digest, model.facts.ranges, runtime.description, code)).encode()
+            repr((model.cfg, model.digest, model.facts.ranges, model.facts.ranks, runtime.description, code)).encode()
         )
 
     def build(self, shape: Shape, store: bool) -> Engine:

@@ -18,7 +18,7 @@ class TorchRuntime:
         if threads:
             torch.set_num_threads(threads)
         self._device, self._dtype = device, torch.float16 if precision == "fp16" else torch.float32
-        self._network = Network.for_inference(model.graph, model.weights)
+        self._network = Network.for_inference(model.factored.graph, model.factored.weights)
         self._network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         name = f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else "cpu"
         self.description = f"torch {torch.__version__}, {name}, {precision}"

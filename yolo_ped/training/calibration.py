@@ -1,4 +1,4 @@
-"""Measure a model's facts on labelled photos: INT8 ranges, the score threshold, and each head's band of heights."""
+"""Measure a model's facts on labelled photos: ranks, INT8 ranges, the score threshold, and each head's band."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ import torch
 from tqdm import tqdm
 
 from yolo_ped.errors import InputError
+from yolo_ped.network.factoring import low_ranks
 from yolo_ped.network.facts import Facts, person_class
 from yolo_ped.network.model import Model
 from yolo_ped.network.module import Network, to_rgb
@@ -110,7 +111,8 @@ def calibrate(model: Model, labels: LabelSet, count: int) -> Facts:
     class_id = class_in(labels, model.facts.names[person_class(model.facts.names)])
     photos = [labels.photos[n] for n in np.random.default_rng(0).permutation(len(labels.photos))[:count]]
     peopled = sorted(photos, key=lambda photo: photo.crowd.all())  # they drive the activations hardest
-    ranges = activation_ranges(model, map(read_photo, peopled[:RANGE_PHOTOS]))
+    model = replace(model, facts=replace(model.facts, ranks=low_ranks(model.graph, model.weights)))
+    ranges = activation_ranges(model.factored, map(read_photo, peopled[:RANGE_PHOTOS]))
     detector = NetworkDetector(model, DetectorSettings(precision="fp32"))
     threshold = _threshold(detector, photos, class_id)
     return replace(

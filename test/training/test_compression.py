@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+import torch
+from toy_models import conv, head, random_model, write_posts
+
+from yolo_ped.errors import InputError
+from yolo_ped.network.factoring import low_ranks
+from yolo_ped.network.module import Network, to_rgb
+from yolo_ped.offline.labels import read_labels, read_photo
+from yolo_ped.training import compression
+from yolo_ped.training.compression import choose_ranks, compress
+
+MODEL = random_model("[net]\n" + conv(16, 3, 2) + conv(64, 3, 2) + conv(64, 3, 2) + head("12,30"))
+
+
+@pytest.fixture
+def labels(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "CROP_PX", 64)
+    return read_labels(write_posts(tmp_path, 8, seed=0))
+
+
+def logits(weights, labels, training=False):
+    network = Network(MODEL.graph).train(training)
+    network.load(weights)
+    with torch.no_grad():
+        return network(to_rgb(torch.from_numpy(np.stack([read_photo(photo) for photo in labels.photos]))))[0]
+
+
+def test_the_cut_goes_where_it_does_least_harm():
+    slight, grave = 0.5 ** np.arange(64), np.ones(64)
+    assert choose_ranks(MODEL.graph, {1: slight, 2: grave}, 0.85).keys() == {1}
+    assert choose_ranks(MODEL.graph, {1: grave, 2: slight}, 0.85).keys() == {2}
+
+
+def test_the_kernels_have_the_stated_ranks_and_tuning_brings_the_outputs_closer(labels):
+    original, errors = logits(MODEL.weights, labels), []
+    for rate in (0, 3e-3):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(compression, "RATE", rate)
+            weights, ranks = compress(MODEL, labels, 0.4, 40)
+        assert low_ranks(MODEL.graph, weights) == ranks == {1: 16, 2: 16}
+        errors.append((logits(weights, labels) - original)[:, :5].square().mean())
+    assert errors[1] < errors[0] < 0.1 * original.var(dim=(0, 2, 3)).mean()
+
+
+def test_training_can_go_on_from_a_compressed_model(labels):
+    """Batch norm then uses each batch's own statistics, so the stored ones must be true."""
+    weights, _ = compress(MODEL, labels, 0.4, 20)
+    stored, own = Network(MODEL.graph).eval(), Network(MODEL.graph).train()
+    rgb = torch.cat([batch for batch, _ in zip(compression._batches(labels), range(20), strict=False)])
+    for network in (stored, own):
+        network.load(weights)
+    assert (stored(rgb)[0] - own(rgb)[0]).std() < 0.2 * stored(rgb)[0].std(dim=(0, 2, 3)).mean()
+
+
+def test_a_share_that_cannot_be_reached_is_refused_with_the_least(labels):
+    with pytest.raises(InputError, match=r"--keep 0.1: this network needs at least 0.39"):
+        compress(MODEL, labels, 0.1, 1)

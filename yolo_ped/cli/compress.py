@@ -1,0 +1,31 @@
+import argparse
+from pathlib import Path
+
+from yolo_ped.cli.arguments import bounded, require_torch
+from yolo_ped.errors import InputError
+from yolo_ped.network.facts import assumed_facts
+from yolo_ped.network.model import load_model, save_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a shipped name, a folder, or a cfg with its weights beside it")
+    add("labels", nargs="+", type=Path, help="COCO files or YOLO folders; not the set that you will score on")
+    add("--out", type=Path, required=True, help="the new model's folder")
+    add("--keep", type=bounded(float, 0.01, 0.99), default=0.5, help="the share of the FLOPs to keep (default: 0.5)")
+    add("--steps", type=bounded(int, 1), default=1000, help="of tuning, each on 8 crops (default: 1000)")
+
+
+def run(args: argparse.Namespace) -> None:
+    require_torch()
+    from yolo_ped.training.compression import compress
+    from yolo_ped.training.photos import read_sets
+
+    model = load_model(args.model)
+    if any(args.out.glob("model.*")):
+        raise InputError(f"{args.out}: already holds a model; choose another --out")
+    labels = read_sets(args.labels)
+    args.out.mkdir(parents=True, exist_ok=True)
+    weights, ranks = compress(model, labels, args.keep, args.steps)
+    save_model(args.out / "model.cfg", model.cfg, weights, assumed_facts(model.graph, model.facts.names))
+    print(f"{args.out}: the ranks by layer are {ranks}; next, `yolo-ped calibrate`")
