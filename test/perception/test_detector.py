@@ -55,7 +55,7 @@ def test_half_a_person_that_nobody_else_saw_is_kept_but_not_one_without_feet():
     ids=["small", "tall enough", "the tile may cut its feet", "elsewhere", "on the image's own edge"],
 )
 def test_the_overview_leaves_a_small_person_to_a_finer_pass_that_holds_them(box, tile, better):
-    overview, fine = Pass(WHOLE, 0.4, (0, 1), (70, np.inf)), Pass(tile, 1.0, (1,), (70, 200))
+    overview, fine = Pass(WHOLE, 0.4, (0, 1), (60, np.inf)), Pass(tile, 1.0, (1,), (60, 200))
     xyxy = np.array([box], np.float32)
     assert seen_better(xyxy, overview, (overview, fine)).tolist() == [better]
     assert not seen_better(xyxy, fine, (overview, fine)).any()

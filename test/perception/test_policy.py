@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from yolo_ped.errors import InputError
 from yolo_ped.network.facts import Facts
-from yolo_ped.perception.detector import shape_of
+from yolo_ped.perception.detector import MAX_ENGINES, shape_of
 from yolo_ped.perception.layout import cost_px
 from yolo_ped.perception.plan import View
 from yolo_ped.perception.policy import Policy, PolicySettings
@@ -74,29 +74,28 @@ def test_guarded_keeps_its_promise_whatever_the_range_says(view, facts, ranges, 
         assert len(searched) < 3 or np.any(searched[-3:], axis=0).all()
 
 
-@pytest.mark.parametrize(("view", "frames"), [(KITTI, 32), (View(1280, 720, 640, (360, 360), 1.3), 72)])
-def test_small_people_far_from_the_horizon_are_searched_in_bounded_time(view, frames):
-    rng, policy = np.random.default_rng(0), Policy(PolicySettings(), THREE, view)
-    corners = rng.uniform(0, (view.width - 20, view.height - 40), (3000, 2))
-    people = np.hstack([corners, corners + np.array([20, 38])])
-    assert np.any([covered(policy.plan(2.0, NO_TRACKS), people) for _ in range(frames)], axis=0).all()
+@settings(max_examples=50)
+@given(views(), st.sampled_from([THREE, TWO, ONE]), st.integers(0, 999))
+def test_small_people_far_from_the_horizon_are_searched_within_thirty_frames(view, facts, seed):
+    rng, policy = np.random.default_rng(seed), Policy(PolicySettings(), facts, view)
+    least_px = 1.001 * min(low for low, _ in facts.bands_px) * max(1, view.width / 1280)
+    people = standing_people(view, least_px, rng)
+    room = view.height - people[:, 3] + people[:, 1]
+    people[:, 1::2] += (0.999 * rng.random(len(people)) * room - people[:, 1])[:, None]
+    plans = [policy.plan(2.0, NO_TRACKS) for _ in range(30 + seed % 30)][-30:]
+    assert np.any([covered(plan, people) for plan in plans], axis=0).all()
+    assert {shape_of(run, 32) for plan in plans for run in plan.runs} <= {shape_of(x, 32) for x in policy.repertoire}
+    assert len({shape_of(run, 32) for run in policy.repertoire}) <= MAX_ENGINES
 
 
-@pytest.mark.parametrize(("view", "share"), [(KITTI, 0.6), (View(1280, 720, 640, (360, 360), 1.3), 0.36)])
+@pytest.mark.parametrize(("view", "share"), [(KITTI, 0.55), (View(1280, 720, 640, (360, 360), 1.3), 0.3)])
 def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more(view, share):
     policy = Policy(PolicySettings(), THREE, view)
     whole = cost_px(Policy(PolicySettings("all"), THREE, view).plan(None, NO_TRACKS).runs, 32)
-    assert max(cost_px(policy.plan(20.0, NO_TRACKS).runs, 32) for _ in range(6)) < share * whole
+    costs = [cost_px(policy.plan(20.0, NO_TRACKS).runs, 32) for _ in range(30)]
+    assert np.mean(costs) < share * whole and max(costs) < 1.7 * np.mean(costs)
     crowd = [(x, y, x + 12, y + 30) for x in range(0, 1200, 30) for y in (10, 90, 170, 250, 330)]
     assert cost_px(policy.plan(20.0, crowd).runs, 32) <= whole
-
-
-def test_the_overview_grows_a_little_where_that_spares_the_strip_a_row_of_cells():
-    shapes = []
-    for least_px in (28, 29.6):
-        policy = Policy(PolicySettings(), Facts(("person",), ((90, 420), (38, 200), (least_px, 90)), 0.3), KITTI)
-        shapes.append([run.input_px(32) for run in policy.plan(5.0, NO_TRACKS).runs])
-    assert shapes == [[(512, 160), (608, 256)], [(544, 160), (608, 256)]]
 
 
 @pytest.mark.parametrize("view", [KITTI, View(1242, 375, 721.5)])

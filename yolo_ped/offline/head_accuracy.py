@@ -13,7 +13,7 @@ from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.offline.matching import BAND_EDGES_M, BANDS
 from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector
-from yolo_ped.perception.layout import cheapest_layout, heads_for
+from yolo_ped.perception.layout import Layout, heads_for
 from yolo_ped.perception.merging import merge
 from yolo_ped.perception.plan import Plan, View, whole_frame
 from yolo_ped.perception.policy import heights_at
@@ -73,7 +73,7 @@ def head_accuracy(detector: NetworkDetector, labels: LabelSet, name: str, min_he
             boxes = Detections.join([candidates[n] for n in heads])
             found[row_name(heads)].append(merge(boxes, photo.width, photo.height))
         if SWEEP in found:
-            layout = cheapest_layout(facts, views[number], whole)
+            layout = Layout(facts, views[number], whole)
             boxes = detector.run(bgr, Plan((layout.overview, *layout.packed(layout.tiles))), MIN_SCORE)
             found[SWEEP].append(boxes[boxes.class_id == wanted])
     rows = {row: measure(photos, boxes, class_id, min_height_px) for row, boxes in found.items()}

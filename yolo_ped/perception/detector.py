@@ -112,8 +112,10 @@ class NetworkDetector:
         for run in plan.runs:
             if len(found := Detections(*decode(self._outputs(bgr, run), min_score))):
                 found, region = locate(found, run)
-                kept = ~seen_better(found.xyxy, run, plan.passes) if isinstance(run, Pass) else slice(None)
-                located.append((found[kept], region[kept]))
+                if run is plan.overview:
+                    kept = ~seen_better(found.xyxy, plan.overview, plan.passes)
+                    found, region = found[kept], region[kept]
+                located.append((found, region))
         if not located:
             return Detections()
         boxes, regions = zip(*located, strict=True)

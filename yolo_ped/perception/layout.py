@@ -1,30 +1,27 @@
 """Where the passes of `guarded` go, for one camera and one model.
 
 Large people need few pixels, so a scaled-down overview finds them. Small people stand in a strip at the horizon, which
-is searched at full resolution, a tile a frame. Small windows look at tracks, at the beam, and round the rest.
+is searched at full resolution, a tile a frame. Small windows look at tracks and at the beam.
 They share one input with the tile, so a frame takes two runs of the network.
 """
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.detections import Box
 from yolo_ped.perception.mosaic import pack
-from yolo_ped.perception.plan import Mosaic, Pass, Run, View, make_pass
+from yolo_ped.perception.plan import TRUST, Mosaic, Pass, Run, View, make_pass
 
-SWEEP_FRAMES = 3
+SWEEP_FRAMES, ROUND_FRAMES = 3, 30  # to search the strip, and to search the whole image at full resolution
 SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
 OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
-ZOOMS = 1.0, 1.05, 1.1, 1.15  # on that size
-TRUST = 1.2  # the overview answers for people this many times the least height that the model finds
 WIDEST = 0.6  # a walking person's width, as a share of their height
 ROOM_PX, ROOM_SHARE = 12, 0.15  # around a box in its window, in network pixels and as a share of its height
-OUTSKIRTS_WIDTH_PX = 128
-MOSAIC_STEP_PX, MOSAIC_STEPS = 64, (0, 1, 2, 3, 4, 6)  # the room for windows: each width is a graph to build and keep
-RUN_COST_PX = 20_000  # the time of a run that does not depend on its size, in input pixels
+# The room for windows beside a tile, and with none. Each is a graph to build and keep.
+ROOMS_PX, WINDOWS_ALONE_PX = (0, 64, 96, 128, 192, 256, 320), (128, 256)
+RUN_COST_PX = 10_000  # the time of a run that does not depend on its size, in input pixels
 
 
 def heads_for(facts: Facts, shortest_px: float, tallest_px: float) -> tuple[int, ...]:
@@ -42,52 +39,46 @@ def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def _starts(first: int, last: int, size: int, overlap: float, count: int = 0) -> list[int]:
-    """Where to begin evenly spaced spans of `size` that cover first to last with at least this overlap."""
-    if last - first <= size:
-        return [first]
-    count = count or math.ceil((last - first - overlap) / (size - overlap))
-    return [first + round(n * (last - first - size) / (count - 1)) for n in range(count)]
+def _starts(length: int, size: int) -> list[int]:
+    """Where a sweep's evenly spaced tiles begin."""
+    return sorted({round(n * (length - size) / (SWEEP_FRAMES - 1)) for n in range(SWEEP_FRAMES)})
 
 
 class Layout:
-    def __init__(self, facts: Facts, view: View, whole: Pass, zoom: float) -> None:
+    def __init__(self, facts: Facts, view: View, whole: Pass) -> None:
         assert view.horizon_px is not None and view.camera_height_m is not None
         self._facts, self._view, self._scale = facts, view, whole.scale
         self._horizon_px, self._camera_height_m = view.horizon_px, view.camera_height_m
 
-        scale = self._overview_scale(zoom)
-        least_px = min(low for low, _ in facts.bands_px)
-        self.split_px = TRUST * least_px / scale  # shorter people are the fine passes' job
-        self.overview = self._overview(scale, whole.heads)
-        self.far_overview = self._overview(scale, whole.heads[1:] or whole.heads)
+        scale = self._overview_scale()
+        unseen_px = min(low for low, _ in facts.bands_px) / scale  # shorter people are the tiles' job
+        self.trusted_px = TRUST * unseen_px  # a shorter track is given a window
+        self.overview = make_pass(facts, whole.region, scale, whole.heads)
+        self.far_overview = make_pass(facts, whole.region, scale, whole.heads[1:] or whole.heads)
         self.near_px = min(facts.bands_px[0][0] / scale, self.far_overview.heights_px[1])  # head 0 is wanted from here
 
-        self._fine_heads = heads_for(facts, 0, self.split_px * whole.scale)
+        self._fine_heads = heads_for(facts, 0, self.trusted_px * whole.scale)
         margin = view.focal_px * math.tan(SLOPE_RAD)
         above, below = max(1 - view.camera_height_m / TALLEST_M, 0), view.camera_height_m / SHORTEST_M
-        top, bottom = (
-            view.horizon_px[0] - margin - above * self.split_px,
-            view.horizon_px[1] + margin + below * self.split_px,
-        )
+        top, bottom = view.horizon_px[0] - margin - above * unseen_px, view.horizon_px[1] + margin + below * unseen_px
         top, bottom = min(max(top, 0), view.height), min(max(bottom, 0), view.height)
-        overlap = WIDEST * self.split_px + 4
+        overlap = WIDEST * unseen_px + 4
         width = min(self._span((view.width + (SWEEP_FRAMES - 1) * overlap) / SWEEP_FRAMES), view.width)
-        height = min(self._span(max(bottom - top + 2, 1.5 * self.split_px)), view.height)
-        lefts = _starts(0, view.width, width, overlap, SWEEP_FRAMES)
-        self.tiles = [self._fine(left + width / 2, (top + bottom) / 2, width, height) for left in lefts]
-        self.outskirts = self._outskirts(least_px / scale)
+        height = min(self._span(max(bottom - top + 2, 1.5 * self.trusted_px)), view.height)
+        lefts = _starts(view.width, width)
+        self.tiles = [self._fine(left, round((top + bottom - height) / 2), width, height) for left in lefts]
+        self.turns = self._turns()
 
-        tile_px, self._mosaic_height = self.tiles[0].input_px(facts.stride)
-        usual_px = tile_px + (self.outskirts[0].input_px(facts.stride)[0] if self.outskirts else MOSAIC_STEP_PX)
-        self._mosaic_widths = [tile_px, *(usual_px + MOSAIC_STEP_PX * n for n in MOSAIC_STEPS)]
-        self.mosaic_shapes = [Mosaic(w, self._mosaic_height, self.tiles[0].places) for w in self._mosaic_widths]
-        self.usual_cost_px = cost_px([self.overview, *self.packed([self.tiles[0], *self.outskirts[:1]])], facts.stride)
+        tile_px, self._height = self.tiles[0].input_px(facts.stride)
+        self._widths = sorted({*WINDOWS_ALONE_PX, *(tile_px + room for room in ROOMS_PX)})
+        mosaics = [Mosaic(width, self._height, self.tiles[0].places) for width in self._widths]
+        self.repertoire = self.overview, self.far_overview, *dict.fromkeys(self.turns), *mosaics
+        self.usual_cost_px = cost_px([self.overview, self.tiles[0]], facts.stride)
 
-    def _overview_scale(self, zoom: float) -> float:
+    def _overview_scale(self) -> float:
         """An exact half is the quickest to resize to. Any other scale is rounded to fill the padded input one way."""
         sides = self._view.width, self._view.height
-        share = zoom * max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
+        share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
         if share >= 0.5:
             return self._scale / 2
         half_cell = self._facts.stride / 2 / self._scale
@@ -98,32 +89,25 @@ class Layout:
         stride = self._facts.stride
         return int(math.ceil(source_px * self._scale / stride) * stride / self._scale)
 
-    def _overview(self, scale: float, heads: tuple[int, ...]) -> Pass:
-        one = make_pass(self._facts, (0, 0, self._view.width, self._view.height), scale, heads)
-        return replace(one, heights_px=(self.split_px, one.heights_px[1]))
-
-    def _fine(self, x: float, y: float, width: int, height: int) -> Pass:
-        """A full-resolution pass, as nearly centred on x, y as the image allows."""
-        left = min(max(round(x - width / 2), 0), self._view.width - width)
-        top = min(max(round(y - height / 2), 0), self._view.height - height)
+    def _fine(self, left: int, top: int, width: int, height: int) -> Pass:
+        """A full-resolution pass, moved up or down into the image."""
+        top = min(max(top, 0), self._view.height - height)
         return make_pass(self._facts, (left, top, left + width, top + height), self._scale, self._fine_heads)
 
-    def _outskirts(self, unseen_px: float) -> list[Pass]:
-        """Windows over what the strip leaves, overlapping by the size of a person too small for the overview to see."""
-        width = min(self._span(max(OUTSKIRTS_WIDTH_PX / self._scale, 1.5 * unseen_px)), self._view.width)
-        _, top, _, bottom = self.tiles[0].region
-        spans = [(0, top + round(unseen_px))] * (top > 0)
-        spans += [(bottom - round(unseen_px), self._view.height)] * (bottom < self._view.height)
-        return [
-            self._fine(left + width / 2, row + height / 2, width, height)
-            for first, last in spans
-            for height in [min(self._span(last - first), bottom - top)]
-            for row in _starts(first, last, height, unseen_px)
-            for left in _starts(0, self._view.width, width, WIDEST * unseen_px)
-        ]
+    def _turns(self) -> list[Pass]:
+        """A round of tiles. Now and then one is stretched to the image's top or bottom, or to both if they are near."""
+        (_, top, width, bottom), rows, count = self.tiles[0].region, self._view.height, len(self.tiles)
+        spans = [(0, rows)] if rows <= 2 * (bottom - top) else [(0, bottom), (top, rows)]
+        turns = self.tiles * (ROUND_FRAMES // count)
+        for n, (first, last) in enumerate(span for span in spans for _ in self.tiles):
+            at = n * len(turns) // (len(spans) * count) // count * count + n % count  # a turn of tile n, evenly spaced
+            turns[at] = self._fine(turns[at].region[0], first, width, last - first)
+        return turns
 
-    def packed(self, passes: list[Pass]) -> list[Mosaic]:
-        return pack(passes, self._mosaic_widths, self._mosaic_height)
+    def packed(self, passes: list[Pass]) -> list[Run]:
+        """A stretched tile runs alone."""
+        alone = [one for one in passes if one.input_px()[1] > self._height]
+        return [*alone, *pack([one for one in passes if one not in alone], self._widths, self._height)]
 
     def ahead(self, height_px: float) -> Box:
         """The box of a person of this height in the middle of the view."""
@@ -158,8 +142,3 @@ class Layout:
                 groups.append(box)
         regions = [(int(x), int(y), math.ceil(x2), math.ceil(y2)) for x, y, x2, y2 in groups]
         return [Pass(region, self._scale, self._fine_heads, self.tiles[0].heights_px) for region in regions]
-
-
-def cheapest_layout(facts: Facts, view: View, whole: Pass) -> Layout:
-    """A slightly larger overview leaves less to the strip, which can then be a whole row of cells lower."""
-    return min((Layout(facts, view, whole, zoom) for zoom in ZOOMS), key=lambda layout: layout.usual_cost_px)

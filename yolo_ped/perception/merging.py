@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from yolo_ped.perception.detections import Detections, areas, iou, overlaps
-from yolo_ped.perception.plan import Pass
+from yolo_ped.perception.plan import TRUST, Pass
 
 NMS_IOU = 0.55
 VOTE_IOU = 0.6
@@ -39,7 +39,7 @@ def seen_better(xyxy: np.ndarray, own: Pass, passes: Sequence[Pass]) -> np.ndarr
     finer = np.array([one.region for one in passes if one.scale > own.scale], np.float32).reshape(-1, 4)
     heights = xyxy[:, 3] - xyxy[:, 1]
     around = np.maximum(xyxy * INWARD - WELL_INSIDE * heights[:, None], own.region * INWARD)
-    return (heights < own.heights_px[0]) & (around[:, None] >= finer * INWARD).all(axis=2).any(axis=1)
+    return (heights < TRUST * own.heights_px[0]) & (around[:, None] >= finer * INWARD).all(axis=2).any(axis=1)
 
 
 def _parts(boxes: Detections, room: np.ndarray) -> np.ndarray:

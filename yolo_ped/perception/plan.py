@@ -11,6 +11,7 @@ from yolo_ped.network.facts import Facts
 from yolo_ped.perception.detections import Box, Detections
 
 MAX_WIDTH = 1280
+TRUST = 1.2  # a box is vague up to this many times the least height that its pass finds
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,11 @@ class Plan:
     @cached_property
     def passes(self) -> tuple[Pass, ...]:
         return tuple(one for run in self.runs for one, _, _ in run.places)
+
+    @property
+    def overview(self) -> Pass | None:
+        """The scaled-down look at the whole image, which comes first if there are finer passes."""
+        return self.passes[0] if len(self.runs) > 1 else None
 
     @property
     def heads(self) -> tuple[int, ...]:

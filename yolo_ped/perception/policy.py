@@ -7,7 +7,7 @@ from yolo_ped.errors import InputError
 from yolo_ped.network.facts import Facts
 from yolo_ped.options import option
 from yolo_ped.perception.detections import Box
-from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Layout, cheapest_layout, cost_px, heads_for
+from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Layout, cost_px, heads_for
 from yolo_ped.perception.plan import MAX_WIDTH, Pass, Plan, Run, View, make_pass, whole_frame
 
 POLICIES = ("guarded", "all", "paper")
@@ -48,8 +48,8 @@ class Policy:
         }
         self._layout = None
         if self._name == "guarded" and settings.regions and view.horizon_px is not None:
-            layout = cheapest_layout(facts, view, whole)
-            if layout.usual_cost_px < 0.8 * cost_px([whole], facts.stride):
+            layout = Layout(facts, view, whole)
+            if layout.usual_cost_px < 0.7 * cost_px([whole], facts.stride):
                 self._layout = layout
         self._frame = -1
         self._wanted_until = [-1] * len(heads)
@@ -58,7 +58,7 @@ class Policy:
     def repertoire(self) -> tuple[Run, ...]:
         """A run of every shape that `plan` can ask for, for the detector to warm."""
         if layout := self._layout:
-            return self._whole, layout.overview, layout.far_overview, *layout.mosaic_shapes
+            return self._whole, *layout.repertoire
         return (self._whole,) if self._name == "all" else tuple(self._runs.values())
 
     def plan(self, range_m: float | None, tracks: list[Box], *, sweep: bool = False) -> Plan:
@@ -97,23 +97,22 @@ class Policy:
 
     def _by_region(self, layout: Layout, range_m: float | None, tracks: list[Box], sweep: bool) -> list[Run]:
         tallest = max((bottom - top for _, top, _, bottom in tracks), default=0)
-        small = [layout.padded(box) for box in tracks if box[3] - box[1] < layout.split_px]
+        small = [layout.padded(box) for box in tracks if box[3] - box[1] < layout.trusted_px]
         if range_m is not None and range_m < math.inf:
             adult_px = heights_at(range_m, self._view.focal_px)[1]
             tallest = max(tallest, adult_px)
-            if self._whole.heights_px[0] <= adult_px < layout.split_px:
+            if self._whole.heights_px[0] <= adult_px < layout.trusted_px:
                 small.append(layout.padded(layout.ahead(adult_px)))
         near = 0 in self._held([0] if tallest >= layout.near_px else []) or sweep
 
-        always = [layout.outskirts[self._frame % len(layout.outskirts)]] if layout.outskirts else []
-        turn = [layout.tiles[self._frame % len(layout.tiles)]]
+        turn = layout.turns[self._frame % len(layout.turns)]
+        strip = [turn, *(tile for tile in layout.tiles if not turn.holds(tile.region))]
         overview, stride = layout.overview if near else layout.far_overview, self._facts.stride
         options: list[list[Run]] = [[self._whole]]
-        for tiles in [layout.tiles] if sweep else [turn, layout.tiles]:
-            fixed = tiles + always
-            windows = layout.windows([box for box in small if not any(one.holds(box) for one in fixed)])
+        for tiles in [strip] if sweep else [[turn], strip]:
+            windows = layout.windows([box for box in small if not any(one.holds(box) for one in tiles)])
             if windows is not None:
-                options.append([overview, *layout.packed(fixed + windows)])
+                options.append([overview, *layout.packed(tiles + windows)])
                 if len(options[-1]) == 2:  # one mosaic holds it all, so more tiles cannot be cheaper
                     break
         return min(options, key=lambda runs: cost_px(runs, stride))
