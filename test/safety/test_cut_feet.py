@@ -48,3 +48,14 @@ def test_a_crosser_is_braked_for_in_time_whatever_their_stride(rate_hz):
         road.until(Level.BRAKE, 3)
         gaps_m.append(crosser.x_m - road.x_m - BUMPER_M - speed_mps * 0.2 - speed_mps**2 / 16)
     assert min(gaps_m) > 0
+
+
+def test_a_lost_track_that_coasts_up_to_the_camera_does_not_take_over_someone_farther():
+    runner = Walker(CAMERA_M + 9, 0, vx_mps=-4)
+    road = LetterboxRoad(runner, 0, 10, 0.36, 0, np.random.default_rng(0))
+    road.drive(1.3)
+    road.walkers = []
+    road.drive(0.7)
+    road.walkers = [Walker(CAMERA_M + 5, 0)]
+    (seen,) = road.drive(0.1)[-1].sightings
+    assert seen.position_m[0] == pytest.approx(CAMERA_M + 5, abs=1)

@@ -11,7 +11,7 @@ from yolo_ped.perception.detections import Box
 from yolo_ped.perception.figure import Figure, is_hidden
 from yolo_ped.perception.plan import Plan
 from yolo_ped.perception.ranging import Person, Ranger
-from yolo_ped.perception.track import Track, transition
+from yolo_ped.perception.track import WIDTH_SIGMA, Track, transition
 from yolo_ped.readings import Motion
 
 CONFIRMED_HITS = 3
@@ -129,6 +129,9 @@ def _misfit(track: Track, figure: Figure, pixel: float) -> float:
     if growth > 0 or not figure.height_cut:
         variance = min(track.size_sigma, 0.3) ** 2 + (0.12 + 2 * pixel / size) ** 2
         misfit = growth * growth / variance / (2 if figure.hidden or track.figure.hidden else 1)
+    elif not figure.side_cut:  # else a track that has coasted up to the camera would fit anyone whose feet are cut
+        growth = min(max(growth, math.log(figure.width_rad / track.aspect / size)), 0.0)
+        misfit = growth * growth / (min(track.size_sigma, 0.3) ** 2 + WIDTH_SIGMA**2) / (2 if figure.hidden else 1)
     if not figure.head_cut:
         misfit += ((figure.head - track.feet + size) / (0.1 * size + 0.008)) ** 2
     return misfit
