@@ -76,6 +76,19 @@ def test_a_rear_camera_brakes_in_reverse(twist):
     assert -road.place(road.walkers[0])[0] - 1 > 2.2
 
 
+def test_with_no_twist_lost_tracks_do_not_explain_away_an_approach():
+    gaps_m = []
+    for count in (0, 3):
+        person = Walker(BUMPER_M + 40)
+        road = Road(person, *(Walker(20, 5 + 2 * n, vx_mps=10) for n in range(count)), speed_mps=10)
+        road.twist = False
+        road.drive(1.9)
+        road.walkers = [person]
+        road.until(Level.BRAKE)
+        gaps_m.append(road.place(person)[0] - BUMPER_M)
+    assert gaps_m[1] == pytest.approx(gaps_m[0], abs=0.6)
+
+
 def test_a_vehicle_at_rest_brakes_only_within_the_standoff():
     road = Road(Walker(10, vx_mps=-1.4))
     assert "standoff" in road.until(Level.WARN).alert.reason

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from yolo_ped.options import option
 from yolo_ped.perception.ranging import Person
 from yolo_ped.perception.track import VX, VY, Y
+from yolo_ped.perception.tracker import CREDIBLE
 from yolo_ped.results import Level
 from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
 
@@ -150,6 +151,10 @@ def _speed_doubt_mps(person: Person) -> float:
 
 
 def _common_speed(people: list[Person]) -> float | None:
-    """What a crowd says of the vehicle's speed. One or two might be riders who keep pace with it."""
-    speeds_mps = [p.vx_mps for p in people if _speed_doubt_mps(p) < FASTEST_APPROACH_MPS]
+    """What a crowd says of the vehicle's speed. One or two might be riders who keep pace with it.
+
+    Faint and lost tracks have no say: a few false ones would explain away a real person's approach.
+    """
+    sure = [p for p in people if p.track.evidence >= CREDIBLE and p.track.unseen_s < JUST_SEEN_S]
+    speeds_mps = [p.vx_mps for p in sure if _speed_doubt_mps(p) < FASTEST_APPROACH_MPS]
     return statistics.median(speeds_mps) if len(speeds_mps) >= 3 else None
