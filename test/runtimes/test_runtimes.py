@@ -14,6 +14,7 @@ from yolo_ped.errors import InputError
 from yolo_ped.files import read_text
 from yolo_ped.network.model import find_cfg
 from yolo_ped.network.to_onnx import to_onnx
+from yolo_ped.network.weights import folded
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.perception.plan import whole_frame
 from yolo_ped.runtimes.choice import TARGETS, choose, open_runtime, usable
@@ -139,3 +140,16 @@ for precision in ("fp32", "int8"):
     env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": os.pathsep.join(sys.path)}
     exact, rounded = map(float, subprocess.check_output([sys.executable, "-c", code, tmp_path], env=env).split())
     assert rounded == pytest.approx(exact, rel=0.05)
+
+
+def test_int8_kernels_keep_their_answer_to_a_flat_patch():
+    """Rounded one by one, the 144 taps of a filter would stray from their sum by several steps."""
+    import onnx
+
+    model = model_of("default")
+    graph = onnx.load_from_string(to_onnx(model, (0,), 96, 64, "int8-onnxruntime")).graph
+    constants = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
+    operands = ([constants.get(name) for name in node.input[:2]] for node in graph.node)
+    whole, steps = next(pair for pair in operands if np.shape(pair[0]) == (32, 16, 3, 3))
+    strays = whole.sum(axis=(1, 2, 3)) - folded(model.weights, 2)[0].sum(axis=(1, 2, 3)) / steps
+    assert abs(strays).max() < 0.51

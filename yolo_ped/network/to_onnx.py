@@ -38,6 +38,14 @@ def shared_ranges(graph: Graph, ranges: dict[int, tuple[float, float]]) -> dict[
     return {index: (min(values), max(*values, 1e-6)) for index, values in bounds.items()}
 
 
+def _whole(kernel: np.ndarray) -> np.ndarray:
+    """Each tap's rounding error is carried to the next. Neighbouring cells are alike, so the two nearly cancel."""
+    if kernel.shape[-1] == 1:
+        return np.rint(kernel)
+    totals = np.rint(kernel.reshape(len(kernel), -1).cumsum(axis=1, dtype=np.float64))
+    return np.diff(totals, prepend=0).reshape(kernel.shape)
+
+
 class _Builder:
     def __init__(self, model: Model, width: int, height: int, precision: str) -> None:
         self.model, self.width, self.height, self.precision = model, width, height, precision
@@ -90,7 +98,7 @@ class _Builder:
             most = 63 if conv.inputs[0] in (IMAGE, inner(index)) else 127
             # The second term keeps the bias of a dead channel within 32 bits.
             steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / most, (np.abs(bias) + 1e-6) / input_step / 2.0**24)
-            whole = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
+            whole = _whole(kernel / steps[:, None, None, None]).clip(-most, most).astype(np.int8)
             kernel_in = self.op("DequantizeLinear", whole, steps, np.zeros(len(steps), np.int8), axis=0)
             if self.precision != "int8-tensorrt":
                 steps = steps * input_step
