@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("labels", nargs="+", type=Path, help="COCO files or YOLO folders; not the set that you will score on")
     add("--out", type=Path, required=True, help="the new model's folder")
     add("--keep", type=bounded(float, 0.01, 0.99), default=0.5, help="the share of the FLOPs to keep (default: 0.5)")
-    add("--steps", type=bounded(int, 1), default=1000, help="of tuning, each on 8 crops (default: 1000)")
+    add("--steps", type=bounded(int, 1), default=1000, help="of tuning, each on 4 crops (default: 1000)")
 
 
 def run(args: argparse.Namespace) -> None:

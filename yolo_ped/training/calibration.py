@@ -22,7 +22,8 @@ from yolo_ped.perception.plan import MAX_WIDTH, whole_frame
 
 RANGE_PHOTOS = 64
 HEIGHTS_PX = np.round(10 * 2 ** (np.arange(25) / 4))  # 10 to 640
-RECALL_WEIGHT = 2  # the threshold maximises F2: a missed person costs more than a false box, which tracking removes
+RECALL_WEIGHT = 2  # the threshold follows F2: a missed person costs more than a false box, which tracking removes
+NEARLY_BEST = 0.99  # F2 has a flat top, and at its low end faint double boxes split tracks
 STANDS_ALONE = 0.9  # inside its band, a head finds this share of the people that all heads find
 USEFUL = 0.6  # and all heads find this share of what they find at their best height
 
@@ -45,7 +46,7 @@ def _threshold(detector: NetworkDetector, photos: Sequence[Photo], class_id: int
     if not len(scores):
         raise InputError("the model finds none of the labelled objects, so there is nothing to calibrate")
     merit = precision * recall / (RECALL_WEIGHT**2 * precision + recall)
-    return round(float(np.clip(scores[merit.argmax()], 0.05, 0.5)), 2)
+    return round(float(np.clip(scores[np.argmax(merit >= NEARLY_BEST * merit.max())], 0.05, 0.5)), 2)
 
 
 def _hits(

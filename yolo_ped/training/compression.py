@@ -25,7 +25,7 @@ from yolo_ped.training.optimiser import MOMENTUM, orthogonalised
 from yolo_ped.training.photos import PhotoStore
 
 PHOTOS, MEMORY_BYTES = 5000, 4e9
-BATCH, CROP_PX, CONTEXT = 8, 256, 8.0
+BATCH, CROP_PX, CONTEXT = 4, 384, 8.0  # with smaller crops, large people are forgotten
 MEASURED_BATCHES = 100
 FAINT = 0.05  # where the box of a cell with a lower score lies does not matter
 DAMPING = 1e-3  # so that no direction counts for nothing
@@ -71,11 +71,23 @@ def _stakes(cells: Tensor) -> Tensor:
     return torch.cat([box, doubt[:, :, 4:5], belief * doubt[:, :, 5:]], 2)
 
 
-def _divergence(ours: Tensor, theirs: Tensor) -> Tensor:
+def _worth(head: Head) -> float:
+    """Large people are few in a crop, and are the nearest."""
+    return head.stride**0.5
+
+
+def _probe(head: Head, logits: Tensor) -> Tensor:
+    """A random sum, the mean square of whose gradient is the curvature of `_divergence`."""
+    cells = _cells(head, logits)
+    return (cells * (_worth(head) * _stakes(cells)).sqrt() * torch.randn_like(cells)).sum()
+
+
+def _divergence(head: Head, logits: Tensor, original: Tensor) -> Tensor:
     """The score's term is not a square, as that would let a new false box go unpunished."""
+    ours, theirs = _cells(head, logits), _cells(head, original)
     squares = _stakes(theirs) * (ours - theirs) ** 2 / 2
     score = cross_entropy(ours[:, :, 4], theirs[:, :, 4].sigmoid(), reduction="sum")
-    return score + squares[:, :, :4].sum() + squares[:, :, 5:].sum()
+    return _worth(head) * (score + squares[:, :, :4].sum() + squares[:, :, 5:].sum())
 
 
 def _directions(model: Model, batches: Iterator[Tensor], count: int) -> dict[int, Directions]:
@@ -87,8 +99,7 @@ def _directions(model: Model, batches: Iterator[Tensor], count: int) -> dict[int
     firsts = {index: torch.zeros(len(eye), dtype=torch.float64) for index, (eye, _) in unmixed.items()}
     for _, rgb in zip(trange(count, desc="measuring", disable=None), batches, strict=False):
         found = network.layers(rgb.requires_grad_())
-        heads = [_cells(head, found[index]) for head, index in zip(graph.heads, graph.outputs, strict=True)]
-        probe = torch.stack([(cells * _stakes(cells).sqrt() * torch.randn_like(cells)).sum() for cells in heads]).sum()
+        probe = torch.stack([_probe(head, found[n]) for head, n in zip(graph.heads, graph.outputs, strict=True)]).sum()
         outputs = [found[inner(index)] for index in sums]
         for index, *pair in zip(sums, outputs, _gradients(probe, outputs), strict=True):
             values, slopes = (part.detach().permute(0, 2, 3, 1).flatten(0, 2) for part in pair)
@@ -131,8 +142,7 @@ def _tune(network: Network, original: Network, batches: Iterator[Tensor], steps:
     kernels = [network.block(n).weight.requires_grad_() for n in indices[[n < 0 for n in indices].index(True) :]]
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
     for step, rgb in zip(trange(steps, desc="tuning", disable=None), batches, strict=False):
-        heads = zip(network.graph.heads, network(rgb), original(rgb), strict=True)
-        loss = torch.stack([_divergence(_cells(head, ours), _cells(head, theirs)) for head, ours, theirs in heads])
+        loss = torch.stack(list(map(_divergence, network.graph.heads, network(rgb), original(rgb))))
         rate = RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
         for kernel, momentum, slope in zip(kernels, momenta, _gradients(loss.sum(), kernels), strict=True):
             update = orthogonalised(slope.lerp(momentum.lerp_(slope, 1 - MOMENTUM), MOMENTUM).flatten(1))
