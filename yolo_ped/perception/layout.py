@@ -72,7 +72,7 @@ class Layout:
         tile_px, self._height = self.tiles[0].input_px(facts.stride)
         self._widths = sorted({*WINDOWS_ALONE_PX, *(tile_px + room for room in ROOMS_PX)})
         mosaics = [Mosaic(width, self._height, self.tiles[0].places) for width in self._widths]
-        self.repertoire = self.overview, self.far_overview, *dict.fromkeys(self.turns), *mosaics
+        self.repertoire: list[Run] = [self.overview, self.far_overview, *dict.fromkeys(self.turns), *mosaics]
         self.usual_cost_px = cost_px([self.overview, self.tiles[0]], facts.stride)
 
     def _overview_scale(self) -> float:
