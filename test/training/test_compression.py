@@ -19,8 +19,8 @@ def labels(tmp_path, monkeypatch):
     return read_labels(write_posts(tmp_path, 8, seed=0))
 
 
-def logits(weights, labels, training=False):
-    network = Network(MODEL.graph).train(training)
+def logits(weights, labels):
+    network = Network(MODEL.graph).eval()
     network.load(weights)
     with torch.no_grad():
         return network(to_rgb(torch.from_numpy(np.stack([read_photo(photo) for photo in labels.photos]))))[0]

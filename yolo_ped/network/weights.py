@@ -68,10 +68,15 @@ def safetensors_bytes(weights: Weights) -> bytes:
     return safetensors.numpy.save({name: np.ascontiguousarray(weights[name], kind) for name, kind in kinds.items()})
 
 
+def norm_gain(weights: Weights, index: int) -> np.ndarray:
+    """What a batch norm multiplies each channel by."""
+    return weights[f"{index}.scale"] / np.sqrt(weights[f"{index}.variance"] + np.float32(BATCH_NORM_EPSILON))
+
+
 def folded(weights: Weights, index: int) -> tuple[np.ndarray, np.ndarray]:
     """One convolution's kernel and bias, with its batch norm folded in."""
     kernel, bias = weights[f"{index}.weight"], weights[f"{index}.bias"]
     if f"{index}.scale" not in weights:
         return kernel, bias
-    gain = weights[f"{index}.scale"] / np.sqrt(weights[f"{index}.variance"] + np.float32(BATCH_NORM_EPSILON))
+    gain = norm_gain(weights, index)
     return kernel * gain[:, None, None, None], bias - gain * weights[f"{index}.mean"]

@@ -73,7 +73,6 @@ class Layout:
         self._widths = sorted({*WINDOWS_ALONE_PX, *(tile_px + room for room in ROOMS_PX)})
         mosaics = [Mosaic(width, self._height, self.tiles[0].places) for width in self._widths]
         self.repertoire: list[Run] = [self.overview, self.far_overview, *dict.fromkeys(self.turns), *mosaics]
-        self.usual_cost_px = cost_px([self.overview, self.tiles[0]], facts.stride)
 
     def _overview_scale(self) -> float:
         """An exact half is the quickest to resize to. Any other scale is rounded to fill the padded input one way."""

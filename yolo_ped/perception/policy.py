@@ -49,7 +49,7 @@ class Policy:
         self._layout = None
         if self._name == "guarded" and settings.regions and view.horizon_px is not None:
             layout = Layout(facts, view, whole)
-            if layout.usual_cost_px < 0.7 * cost_px([whole], facts.stride):
+            if cost_px([layout.overview, layout.tiles[0]], facts.stride) < 0.7 * cost_px([whole], facts.stride):
                 self._layout = layout
         self._frame = -1
         self._wanted_until = [-1] * len(heads)

@@ -18,7 +18,7 @@ from yolo_ped.network.graph import Graph, inner
 from yolo_ped.network.layers import Head
 from yolo_ped.network.model import Model
 from yolo_ped.network.module import Network, to_rgb
-from yolo_ped.network.weights import BATCH_NORM_EPSILON, Weights
+from yolo_ped.network.weights import BATCH_NORM_EPSILON, Weights, norm_gain
 from yolo_ped.offline.labels import LabelSet
 from yolo_ped.training.crops import Cropper
 from yolo_ped.training.optimiser import MOMENTUM, orthogonalised
@@ -113,7 +113,7 @@ def _directions(model: Model, batches: Iterator[Tensor], count: int) -> dict[int
         root = torch.linalg.cholesky(effect + DAMPING * weight / len(effect) * torch.eye(len(effect)))
         harm, axes = (part.flip(-1) for part in torch.linalg.eigh(root.T @ (square / weight - mean.outer(mean)) @ root))
         down, up = axes.T @ root.T, torch.linalg.solve(root.T, axes)
-        balance = (up.norm(dim=0) / down.norm(dim=1)).sqrt()  # tuning is quicker with the two at one scale
+        balance = (up.norm(dim=0) / down.norm(dim=1)).sqrt()  # puts the two factors at one scale
         directions[index] = Directions(*(part.numpy() for part in (down * balance[:, None], up / balance, harm, mean)))
     return directions
 
@@ -159,7 +159,7 @@ def _renormed(graph: Graph, weights: Weights, batches: Iterator[Tensor]) -> Weig
     ]
     for index, own in zip(blocks, zip(*samples, strict=True), strict=True):
         variance, mean = (torch.stack(part).mean(0).numpy() for part in zip(*own, strict=True))
-        gain = weights[f"{index}.scale"] / np.sqrt(weights[f"{index}.variance"] + BATCH_NORM_EPSILON)
+        gain = norm_gain(weights, index)
         weights[f"{index}.bias"] = weights[f"{index}.bias"] + gain * (mean - weights[f"{index}.mean"])
         weights[f"{index}.scale"] = gain * np.sqrt(variance + BATCH_NORM_EPSILON)
         weights[f"{index}.mean"], weights[f"{index}.variance"] = mean, variance
