@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import weakref
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -67,7 +68,7 @@ def test_opencv_gives_the_same_boxes_from_an_export(name, tmp_path):
     theirs = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2]) * (160, 96, 160, 96)
 
     detector = open_detector(DetectorSettings(str(tmp_path / "in"), precision="fp32"))
-    ours = Detections.join(detector.candidates(IMAGE, whole_frame(model.facts, 160, 96), 0.0))
+    ours = Detections.of([*chain(*detector.candidates(IMAGE, whole_frame(model.facts, 160, 96), 0.0))])
     xyxy, scores = ours.xyxy[ours.class_id == 0], ours.score.reshape(len(rows), -1)
     twin = np.abs(theirs[:, None] - xyxy).max(axis=2).argmin(axis=1)
     np.testing.assert_allclose(xyxy[twin], theirs, rtol=1e-3, atol=0.05)

@@ -7,7 +7,7 @@ from yolo_ped.network.decode import decode
 from yolo_ped.network.layers import Head
 from yolo_ped.perception.detections import Detections, iou
 from yolo_ped.perception.detector import PADDING_GREY, draw_into, locate
-from yolo_ped.perception.merging import merge, seen_better, suppress
+from yolo_ped.perception.merging import VOTE_IOU, merge, suppress
 from yolo_ped.perception.mosaic import pack
 from yolo_ped.perception.plan import Pass
 
@@ -15,14 +15,9 @@ WHOLE, TILE = (0, 0, 640, 480), (200, 200, 400, 300)
 HEAD = Head((0,), 6, 8, ((10.0, 20.0),), 1, 2.0, False)
 
 
-def boxes(*rows):
-    table = np.array(rows, np.float32).reshape(-1, 6)
-    return Detections(table[:, :4], table[:, 4], table[:, 5].astype(int))
-
-
 def merged(in_whole, in_tile):
-    regions = np.array([WHOLE] * len(in_whole) + [TILE] * len(in_tile))
-    return merge(boxes(*in_whole, *in_tile), 640, 480, regions).xyxy.round().tolist()
+    found = [(Pass(region, 1.0, (0,), (0, 999)), boxes) for region, boxes in ((WHOLE, in_whole), (TILE, in_tile))]
+    return merge(found, 640, 480).xyxy.round().tolist()
 
 
 def test_a_person_cut_by_a_strips_edge_is_one_box():
@@ -56,9 +51,8 @@ def test_half_a_person_that_nobody_else_saw_is_kept_but_not_one_without_feet():
 )
 def test_the_overview_leaves_a_small_person_to_a_finer_pass_that_holds_them(box, tile, better):
     overview, fine = Pass(WHOLE, 0.4, (0, 1), (60, np.inf)), Pass(tile, 1.0, (1,), (60, 200))
-    xyxy = np.array([box], np.float32)
-    assert seen_better(xyxy, overview, (overview, fine)).tolist() == [better]
-    assert not seen_better(xyxy, fine, (overview, fine)).any()
+    assert len(merge([(overview, [(*box, 0.9, 0)]), (fine, [])], 640, 480)) == (not better)
+    assert len(merge([(overview, [(*box, 0.9, 0)])], 640, 480)) == 1
 
 
 def test_the_images_own_edge_cuts_nobody():
@@ -74,24 +68,44 @@ def test_suppression_keeps_the_best_and_leaves_every_box_near_a_kept_one(seed, c
     rng = np.random.default_rng(seed)
     corners = rng.uniform(0, 200, (count, 2))
     sizes, scores = rng.uniform(20, 80, (count, 2)), rng.uniform(0.01, 1, count)
-    given_boxes = boxes(*np.column_stack([corners, corners + sizes, scores, np.zeros(count)]))
-    kept = suppress(given_boxes)
+    rows = [(*row, 0) for row in np.column_stack([corners, corners + sizes, scores]).tolist()]
+    given_boxes, kept = Detections.of(rows), Detections.of(suppress(rows))
     assert kept.score[0] == given_boxes.score.max() and (np.diff(kept.score) <= 0).all()
     assert (iou(given_boxes.xyxy, kept.xyxy).max(axis=1) > 0.25).all()
+    votes = (iou(given_boxes.xyxy[[scores.argmax()]], given_boxes.xyxy)[0] > VOTE_IOU) * scores**2
+    assert kept.xyxy[0] == pytest.approx(np.average(given_boxes.xyxy, axis=0, weights=votes), abs=1e-3)
 
 
 def test_a_cell_decodes_by_darknets_formula():
     logits = np.full((1, 6, 4, 5), -20, np.float32)
     logits[0, :, 2, 3] = [0, np.log(3), np.log(2), 0, np.log(4), 0]
-    xyxy, score, class_id = decode([(HEAD, logits)], 0.3)
-    assert xyxy.tolist() == [pytest.approx([18, 14, 38, 34], abs=1e-4)]
-    assert (score.tolist(), class_id.tolist()) == ([pytest.approx(0.4)], [0])
-    assert not len(decode([(HEAD, logits)], 0.5)[1])
+    assert decode(HEAD, logits, 0.3) == [pytest.approx((18, 14, 38, 34, 0.4, 0), abs=1e-4)]
+    assert not decode(HEAD, logits, 0.5)
 
 
-def test_a_nan_output_is_a_failure_and_not_an_empty_street():
+@pytest.mark.parametrize("logit", [-1e30, 1e30])
+def test_a_huge_logit_gives_no_box_that_is_not_finite(logit):
+    logits = np.full((1, 6, 1, 1), logit, np.float32)
+    logits[0, 4:] = 1e30
+    assert np.isfinite(decode(HEAD, logits, 0.3)).all()
+    assert len(merged(decode(HEAD, logits, 0.3), [])) == (logit > 0)
+
+
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [
+        (np.s_[:], np.nan),
+        (np.s_[:], -np.inf),
+        (np.s_[0, 4, 3, 1], np.nan),
+        (np.s_[0, 4, 3, 1], np.inf),
+        (np.s_[0, 1, 2, 3], np.nan),
+    ],
+)
+def test_an_output_that_is_not_finite_is_a_failure_and_not_an_empty_street(where, value):
+    logits = np.full((1, 6, 4, 5), -20, np.float32)
+    logits[0, :, 2, 3], logits[where] = 2, value
     with pytest.raises(FloatingPointError):
-        decode([(HEAD, np.full((1, 6, 4, 5), np.nan, np.float32))], 0.3)
+        decode(HEAD, logits, 0.3)
 
 
 @pytest.mark.parametrize(("width", "height"), [(50, 30), (200, 120), (641, 385), (3840, 2304)])
@@ -126,6 +140,17 @@ def test_a_mark_in_any_pass_of_a_mosaic_is_traced_to_its_place_in_the_image(seed
         draw_into(canvas, bgr, mosaic)
         for one, _, _ in mosaic.places:
             rows, columns = np.nonzero((canvas == (255, list(marks).index(one), 0)).all(axis=2))
-            found, regions = locate(boxes([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1, 1, 0]), mosaic)
-            assert found.xyxy[0].tolist() == pytest.approx(marks[one], abs=1.6 / scale)
-            assert tuple(regions[0]) == one.region
+            found = locate([(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1, 1, 0)], mosaic)
+            assert [(own, box[:4]) for own, boxes in found for box in boxes] == [
+                (one, pytest.approx(marks[one], abs=1.6 / scale))
+            ]
+
+
+@given(st.integers(0, 9999), st.sampled_from([1.0, 0.667, 0.5, 0.3, 0.11]))
+def test_nothing_of_the_last_frame_stays_in_the_canvas(seed, scale):
+    sizes = (np.random.default_rng(seed).uniform(9, 110, (4, 2)) / scale).astype(int).tolist()
+    passes = [Pass((0, 0, *size), scale, (0,), (0, 999)) for size in sizes]
+    for run in [*passes, *pack(passes, (128, 192, 320), 128)]:
+        canvas = np.ones((*run.input_px(32)[::-1], 3), np.uint8)
+        draw_into(canvas, np.zeros((1000, 1000, 3), np.uint8), run)
+        assert (canvas != 1).all()

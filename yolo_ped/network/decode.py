@@ -1,22 +1,18 @@
-"""Heads' logits to boxes."""
+"""A head's logits to boxes.
+
+A frame has some dozens, so from here to NMS they are plain tuples. The network leaves the CPU's caches cold, and a
+call to numpy then takes as long as a hundred operations on floats.
+"""
 
 import math
-from collections.abc import Iterable
-from functools import lru_cache
+from math import exp, tanh
 
 import numpy as np
 
 from yolo_ped.network.layers import Head
 
-
-@lru_cache(maxsize=48)
-def _priors(head: Head, rows: int, columns: int) -> np.ndarray:
-    """For each anchor and cell, in pixels: the least x and y of a centre, how far it can move, and half the anchor."""
-    priors = np.empty((len(head.anchors_px), rows, columns, 5), np.float32)
-    priors[..., 1], priors[..., 0] = (np.mgrid[:rows, :columns] + (1 - head.scale_x_y) / 2) * head.stride
-    priors[..., 2] = head.scale_x_y * head.stride
-    priors[..., 3:] = np.array(head.anchors_px)[:, None, None] / 2
-    return priors.reshape(len(priors), -1, 5)
+Candidate = tuple[float, float, float, float, float, int]  # xyxy, score and class
+LARGEST_LOG = 10.0  # of a box's side over its anchor's
 
 
 def _softmax_logits(classes: np.ndarray) -> np.ndarray:
@@ -25,31 +21,32 @@ def _softmax_logits(classes: np.ndarray) -> np.ndarray:
     return log - np.log(np.maximum(-np.expm1(log), 1e-12))
 
 
-def decode(outputs: Iterable[tuple[Head, np.ndarray]], min_score: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Every box and class that scores over `min_score`: xyxy in network pixels, score and class.
+def decode(head: Head, logits: np.ndarray, min_score: float) -> list[Candidate]:
+    """Every box and class that scores over `min_score`, in network pixels.
 
     A score is objectness times the class's probability, so cells are first thresholded on the objectness logit.
     """
     floor = math.log(min_score / (1 - min_score)) if 0 < min_score < 1 else math.copysign(math.inf, min_score - 0.5)
-    picks, places = [], []
-    for head, logits in outputs:
-        cells = logits.reshape(len(head.anchors_px), 5 + head.classes, -1)
-        objectness = cells[:, 4]
-        peak = objectness.max()
-        if not math.isfinite(peak):
-            raise FloatingPointError("the network's output is not finite")
-        if peak > floor:
-            anchor, cell = divmod((objectness > floor).ravel().nonzero()[0], cells.shape[2])
-            picks.append(cells[anchor, :, cell])
-            places.append(_priors(head, *logits.shape[-2:])[anchor, cell])
-            if head.softmax:
-                picks[-1][:, 5:] = _softmax_logits(picks[-1][:, 5:])
-    if not picks:
-        return np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.int64)
-    picked, priors = np.concatenate(picks), np.concatenate(places)
-    chances = 0.5 + 0.5 * np.tanh(0.5 * picked)
-    centre = priors[:, :2] + chances[:, :2] * priors[:, 2:3]
-    half = np.exp(np.minimum(picked[:, 2:4], 10)) * priors[:, 3:]
-    scores = chances[:, 4:5] * chances[:, 5:]
-    box, class_id = (scores > min_score).nonzero()
-    return np.concatenate([centre - half, centre + half], axis=1)[box], scores[box, class_id], class_id
+    cells = logits.reshape(len(head.anchors_px), 5 + head.classes, -1)
+    anchors, places = divmod((~(cells[:, 4] <= floor)).ravel().nonzero()[0], cells.shape[2])  # a NaN is picked too
+    picked = cells[anchors, :, places]
+    if head.softmax:
+        picked[:, 5:] = _softmax_logits(picked[:, 5:])
+    rows = picked.tolist()
+    if not math.isfinite(sum(map(sum, rows)) + cells.item(0, 4, 0)):
+        raise FloatingPointError("the network's output is not finite")
+    boxes, columns, stride, reach = [], logits.shape[-1], head.stride, head.scale_x_y / 2
+    for anchor, place, (x, y, wide, high, belief, *classes) in zip(
+        anchors.tolist(), places.tolist(), rows, strict=True
+    ):
+        # A sigmoid is (1 + tanh(logit / 2)) / 2, which cannot overflow.
+        x = (place % columns + 0.5 + reach * tanh(x * 0.5)) * stride
+        y = (place // columns + 0.5 + reach * tanh(y * 0.5)) * stride
+        anchor_wide, anchor_high = head.anchors_px[anchor]
+        wide = 0.5 * anchor_wide * exp(wide if wide < LARGEST_LOG else LARGEST_LOG)
+        high = 0.5 * anchor_high * exp(high if high < LARGEST_LOG else LARGEST_LOG)
+        belief = 0.25 + 0.25 * tanh(belief * 0.5)
+        for class_id, logit in enumerate(classes):
+            if (score := belief + belief * tanh(logit * 0.5)) > min_score:
+                boxes.append((x - wide, y - high, x + wide, y + high, score, class_id))
+    return boxes

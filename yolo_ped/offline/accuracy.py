@@ -133,8 +133,8 @@ def find_all(
     for photo in tqdm(photos, unit="photo", leave=False, disable=None):
         whole = whole_frame(detector.facts, photo.width, photo.height)
         heads = detector.candidates(read_photo(photo), whole, MIN_SCORE)
-        wanted = heads if class_id is None else [head[head.class_id == class_id] for head in heads]
-        found.append(merge(Detections.join(wanted), photo.width, photo.height))
+        wanted = [box for head in heads for box in head if class_id in (None, box[5])]
+        found.append(merge([(whole, wanted)], photo.width, photo.height))
     return photos, found
 
 

@@ -11,7 +11,6 @@ from yolo_ped.errors import InputError
 from yolo_ped.offline.accuracy import MIN_SCORE, Accuracy, by_size, class_in, measure
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.offline.matching import BAND_EDGES_M, BANDS
-from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector
 from yolo_ped.perception.layout import Layout, heads_for
 from yolo_ped.perception.merging import merge
@@ -68,14 +67,14 @@ def head_accuracy(detector: NetworkDetector, labels: LabelSet, name: str, min_he
     )
     for number, photo in enumerate(tqdm(photos, unit="photo", disable=None)):
         bgr, whole = read_photo(photo), whole_frame(facts, photo.width, photo.height)
-        candidates = [head[head.class_id == wanted] for head in detector.candidates(bgr, whole, MIN_SCORE)]
+        candidates = detector.candidates(bgr, whole, MIN_SCORE)
         for heads in head_sets:
-            boxes = Detections.join([candidates[n] for n in heads])
-            found[row_name(heads)].append(merge(boxes, photo.width, photo.height))
+            boxes = [box for n in heads for box in candidates[n] if box[5] == wanted]
+            found[row_name(heads)].append(merge([(whole, boxes)], photo.width, photo.height))
         if SWEEP in found:
             layout = Layout(facts, views[number], whole)
-            boxes = detector.run(bgr, Plan((layout.overview, *layout.packed(layout.tiles))), MIN_SCORE)
-            found[SWEEP].append(boxes[boxes.class_id == wanted])
+            swept = detector.run(bgr, Plan((layout.overview, *layout.packed(layout.tiles))), MIN_SCORE)
+            found[SWEEP].append(swept[swept.class_id == wanted])
     rows = {row: measure(photos, boxes, class_id, min_height_px) for row, boxes in found.items()}
     picks = {}
     if views:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from yolo_ped.network.decode import Candidate
+
 Box = tuple[float, float, float, float]  # xyxy
 
 
@@ -27,10 +29,9 @@ class Detections:
         return Detections(self.xyxy[rows], self.score[rows], self.class_id[rows])
 
     @staticmethod
-    def join(parts: Sequence["Detections"]) -> "Detections":
-        if len(parts) < 2:
-            return parts[0] if parts else Detections()
-        return Detections(*map(np.concatenate, zip(*((p.xyxy, p.score, p.class_id) for p in parts), strict=True)))
+    def of(boxes: Sequence[Candidate]) -> "Detections":
+        table = np.array(boxes, np.float32).reshape(-1, 6)
+        return Detections(table[:, :4], table[:, 4], table[:, 5].astype(np.int64))
 
 
 def areas(xyxy: np.ndarray) -> np.ndarray:

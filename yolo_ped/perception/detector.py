@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 
 import cv2
 import numpy as np
 
-from yolo_ped.network.decode import decode
-from yolo_ped.network.layers import Head
+from yolo_ped.network.decode import Candidate, decode
 from yolo_ped.network.model import Model, load_model
 from yolo_ped.options import option
 from yolo_ped.perception.detections import Detections
-from yolo_ped.perception.merging import merge, seen_better
+from yolo_ped.perception.merging import Found, merge
 from yolo_ped.perception.plan import Pass, Plan, Run
 from yolo_ped.runtimes.builder import Builder
 from yolo_ped.runtimes.choice import choose, has_gpu, open_runtime
@@ -52,22 +52,28 @@ def _scaled(bgr: np.ndarray, scale: float) -> np.ndarray:
 
 def draw_into(canvas: np.ndarray, bgr: np.ndarray, run: Run) -> None:
     """Each pass's region at its scale and its place, and padding on the rest."""
-    canvas.fill(PADDING_GREY)
+    wide, high = run.places[0][0].input_px()
+    canvas[high - 1 :] = canvas[:high, wide - 1 :] = PADDING_GREY  # the first is in the corner, and may round down
     for one, x, y in run.places:
         left, top, right, bottom = one.region
         patch = _scaled(bgr[top:bottom, left:right], one.scale)[: len(canvas) - y, : canvas.shape[1] - x]
         canvas[y : y + len(patch), x : x + patch.shape[1]] = patch
 
 
-def locate(found: Detections, run: Run) -> tuple[Detections, np.ndarray]:
-    """From the input's pixels to the source's, with the region of each box: that of the pass that holds its centre."""
-    places = np.array([(*one.region, x, y, *one.input_px(), 1 / one.scale) for one, x, y in run.places], np.float32)
-    region, corner, size, zoom = places[:, :4], places[:, 4:6], places[:, 6:8], places[:, 8:]
-    corners = found.xyxy.reshape(-1, 2, 2)
-    outside = abs(corners.sum(axis=1, keepdims=True) - 2 * corner - size) - size  # box, place, axis; doubled
-    own = outside.max(axis=2).argmin(axis=1)
-    xyxy = (corners - corner[own, None]) * zoom[own, None] + region[own, None, :2]
-    return Detections(xyxy.reshape(-1, 4), found.score, found.class_id), region[own]
+def locate(boxes: list[Candidate], run: Run) -> Found:
+    """From the input's pixels to the source's. In a mosaic, a box belongs to the pass that holds its centre."""
+    found = []
+    for one, x, y in run.places:
+        own, zoom = boxes, 1 / one.scale
+        if run is not one:
+            wide, high = one.input_px()
+            left, top, right, bottom = 2.0 * x, 2.0 * y, 2.0 * (x + wide), 2.0 * (y + high)
+            own = [box for box in boxes if left <= box[0] + box[2] < right and top <= box[1] + box[3] < bottom]
+        u, v = one.region[0] - x * zoom, one.region[1] - y * zoom
+        found.append(
+            (one, [(u + a * zoom, v + b * zoom, u + c * zoom, v + d * zoom, s, n) for a, b, c, d, s, n in own])
+        )
+    return found
 
 
 class NetworkDetector:
@@ -97,29 +103,20 @@ class NetworkDetector:
         for run in wanted.values():
             self.engine(run, store=True)
 
-    def _outputs(self, bgr: np.ndarray, run: Run) -> list[tuple[Head, np.ndarray]]:
+    def _boxes(self, bgr: np.ndarray, run: Run, min_score: float) -> list[list[Candidate]]:
         engine = self.engine(run)
         draw_into(engine.image, bgr, run)
-        return [(self._heads[head], logits) for head, logits in zip(run.heads, engine.run(), strict=True)]
+        return [
+            decode(self._heads[head], logits, min_score) for head, logits in zip(run.heads, engine.run(), strict=True)
+        ]
 
-    def candidates(self, bgr: np.ndarray, one: Pass, min_score: float) -> list[Detections]:
+    def candidates(self, bgr: np.ndarray, one: Pass, min_score: float) -> list[list[Candidate]]:
         """For each of the pass's heads, its boxes before NMS, in source pixels."""
-        found = [Detections(*decode([output], min_score)) for output in self._outputs(bgr, one)]
-        return [locate(boxes, one)[0] for boxes in found]
+        return [locate(boxes, one)[0][1] for boxes in self._boxes(bgr, one, min_score)]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        located = []
-        for run in plan.runs:
-            if len(found := Detections(*decode(self._outputs(bgr, run), min_score))):
-                found, region = locate(found, run)
-                if run is plan.overview:
-                    kept = ~seen_better(found.xyxy, plan.overview, plan.passes)
-                    found, region = found[kept], region[kept]
-                located.append((found, region))
-        if not located:
-            return Detections()
-        boxes, regions = zip(*located, strict=True)
-        return merge(Detections.join(boxes), bgr.shape[1], bgr.shape[0], np.concatenate(regions))
+        boxes = [list(chain(*self._boxes(bgr, run, min_score))) for run in plan.runs]
+        return merge(list(chain(*map(locate, boxes, plan.runs))), bgr.shape[1], bgr.shape[0])
 
 
 def open_detector(settings: DetectorSettings) -> NetworkDetector:

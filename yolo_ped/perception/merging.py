@@ -1,81 +1,110 @@
 """One box for each person, from the many that heads and passes give."""
 
 from collections.abc import Sequence
+from math import inf
 
 import cv2
-import numpy as np
 
-from yolo_ped.perception.detections import Detections, areas, iou, overlaps
+from yolo_ped.network.decode import Candidate
+from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.plan import TRUST, Pass
 
 NMS_IOU = 0.55
 VOTE_IOU = 0.6
 MAX_BOXES = 300
+CLASSES_APART_PX = 1e6  # each class is moved along by this, so that one cannot suppress another
 EDGE_PX = 2.0
 NEAR_EDGE = 0.25  # of its height: a box of someone's legs or trunk can end this far short of the edge that cuts them
 WELL_INSIDE = 0.1  # of its height: room for the finer box to be larger and still not cut
-INWARD = np.array([1, 1, -1, -1], np.float32)
+
+Found = Sequence[tuple[Pass, list[Candidate]]]  # each pass's boxes, in source pixels
 
 
-def suppress(boxes: Detections) -> Detections:
-    """NMS within each class. A kept box is the weighted mean of those that agree with it, which steadies its edges."""
+def _voted(best: Candidate, boxes: list[Candidate]) -> Candidate:
+    """The weighted mean of the boxes that agree with one, which steadies its edges."""
+    left, top, right, bottom, best_score, best_class = best
+    middle, area = (left + right) / 2, (right - left) * (bottom - top)
+    total = lefts = tops = rights = bottoms = 0.0
+    for x0, y0, x1, y1, score, class_id in [box for box in boxes if box[0] < middle < box[2]]:
+        wide = (x1 if x1 < right else right) - (x0 if x0 > left else left)  # min and max take four times as long
+        shared = wide * ((y1 if y1 < bottom else bottom) - (y0 if y0 > top else top))
+        if class_id == best_class and shared > VOTE_IOU * (area + (x1 - x0) * (y1 - y0) - shared):
+            vote = score * score
+            total += vote
+            lefts, tops, rights, bottoms = lefts + vote * x0, tops + vote * y0, rights + vote * x1, bottoms + vote * y1
+    return lefts / total, tops / total, rights / total, bottoms / total, best_score, best_class
+
+
+def suppress(boxes: list[Candidate]) -> list[Candidate]:
+    """NMS within each class, best first."""
     if len(boxes) < 2:
         return boxes
-    apart = boxes.xyxy.astype(np.float64)
-    if boxes.class_id.any():
-        apart[:, ::2] += boxes.class_id[:, None] * (apart.max() + 1)
-    xywh = apart.copy()
-    xywh[:, 2:] -= apart[:, :2]
-    kept = np.asarray(cv2.dnn.NMSBoxes(xywh.tolist(), boxes.score.tolist(), 0.0, NMS_IOU))[:MAX_BOXES]
-    votes = (iou(apart[kept], apart) > VOTE_IOU) * boxes.score**2
-    return Detections(votes @ boxes.xyxy / votes.sum(axis=1, keepdims=True), boxes.score[kept], boxes.class_id[kept])
+    xywh = [(x0 + class_id * CLASSES_APART_PX, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1, _, class_id in boxes]
+    kept = cv2.dnn.NMSBoxes(xywh, [box[4] for box in boxes], 0.0, NMS_IOU)
+    return [_voted(boxes[index], boxes) for index in kept[:MAX_BOXES]]
 
 
-def seen_better(xyxy: np.ndarray, own: Pass, passes: Sequence[Pass]) -> np.ndarray:
-    """Which of a pass's boxes are too short for its scale, and lie well inside a finer pass.
+def _seen_better(box: Candidate, finer: list[Pass], width: int, height: int) -> bool:
+    """A box too short for its pass's scale is vague, and in a group often spans two people, so NMS would keep it."""
+    x0, y0, x1, y1, _, _ = box
+    room = WELL_INSIDE * (y1 - y0)
+    around = max(x0 - room, 0), max(y0 - room, 0), min(x1 + room, width), min(y1 + room, height)
+    return any(one.holds(around) for one in finer)
 
-    Such a box is vague, and in a group often spans two people, so NMS would keep it beside the finer ones.
+
+def _sorted_by_edges(found: Found, width: int, height: int) -> tuple[list[Candidate], ...]:
+    """The boxes that are clear of their region's edges, those near one, and those that one cuts at a side."""
+    clear: list[Candidate] = []
+    near: list[Candidate] = []
+    cut: list[Candidate] = []
+    for one, boxes in found:
+        finer = [other for other, _ in found if other.scale > one.scale]
+        vague_px = TRUST * one.heights_px[0] if finer else 0.0
+        region = one.region
+        left, top = float(region[0] or -inf), float(region[1] or -inf)  # the image's own edge cuts nobody
+        right, bottom = float(region[2] if region[2] < width else inf), float(region[3] if region[3] < height else inf)
+        for box in boxes:
+            x0, y0, x1, y1, score, class_id = box
+            if x0 < 0.0 or y0 < 0.0 or x1 > width or y1 > height:
+                x0, y0, x1, y1 = max(x0, 0.0), max(y0, 0.0), min(x1, width), min(y1, height)
+                box = x0, y0, x1, y1, score, class_id
+            high = y1 - y0
+            if high < 1.0 or x1 - x0 < 1.0 or (high < vague_px and _seen_better(box, finer, width, height)):
+                continue
+            room = NEAR_EDGE * high
+            if left < x0 - room and top < y0 - room and x1 + room < right and y1 + room < bottom:
+                clear.append(box)
+            elif top + EDGE_PX <= y0 and y1 + EDGE_PX <= bottom:
+                (near if left + EDGE_PX <= x0 and x1 + EDGE_PX <= right else cut).append(box)
+    return clear, near, cut
+
+
+def _held(box: Candidate, others: list[Candidate], share: float, times_area: float, times_score: float) -> bool:
+    """Whether one of its class, over so many times its area and its score, holds over this share of the box."""
+    x0, y0, x1, y1, score, class_id = box
+    area = (x1 - x0) * (y1 - y0)
+    for left, top, right, bottom, own_score, own_class in others:
+        if (
+            left < x1
+            and x0 < right
+            and (right - left) * (bottom - top) > times_area * area
+            and own_score > times_score * score
+            and own_class == class_id
+            and (min(x1, right) - max(x0, left)) * (min(y1, bottom) - max(y0, top)) > share * area
+        ):
+            return True
+    return False
+
+
+def merge(found: Found, width: int, height: int) -> Detections:
+    """A box that a region cuts at the head or feet would give a wrong distance, and another pass covers that person.
+
+    So it goes, as does one near an edge that is part of a larger one. One cut at a side stays if no whole box holds it.
     """
-    finer = np.array([one.region for one in passes if one.scale > own.scale], np.float32).reshape(-1, 4)
-    heights = xyxy[:, 3] - xyxy[:, 1]
-    around = np.maximum(xyxy * INWARD - WELL_INSIDE * heights[:, None], own.region * INWARD)
-    return (heights < TRUST * own.heights_px[0]) & (around[:, None] >= finer * INWARD).all(axis=2).any(axis=1)
-
-
-def _parts(boxes: Detections, room: np.ndarray) -> np.ndarray:
-    """Which boxes lie near their region's edge, and within a credible box of twice their area."""
-    xyxy, score = boxes.xyxy, boxes.score
-    near = room < NEAR_EDGE * (xyxy[:, 3] - xyxy[:, 1])
-    if len(rows := near.nonzero()[0]):
-        area = areas(xyxy)
-        own, alike = area[rows, None], boxes.class_id[rows, None] == boxes.class_id
-        credible = alike & (room >= EDGE_PX) & (score > score[rows, None] / 2)
-        near[rows] = (credible & (area > 2 * own) & (overlaps(xyxy[rows], xyxy) > 0.8 * own)).any(axis=1)
-    return near
-
-
-def merge(boxes: Detections, width: int, height: int, regions: np.ndarray | None = None) -> Detections:
-    """`regions` holds the region that each box was found in, unless that is the whole image for all.
-
-    A box that a region cuts at the head or feet would give a wrong distance, and another pass covers that person, so
-    it goes. A box cut at a side stays only if no whole box holds it. The image's own edge cuts nobody.
-    """
-    image = np.array([0, 0, width, height], np.float32)
-    xyxy = np.minimum(np.maximum(boxes.xyxy, 0), image[[2, 3, 2, 3]])
-    boxes, sides = Detections(xyxy, boxes.score, boxes.class_id), xyxy[:, 2:] - xyxy[:, :2]
-    kept = np.minimum(sides[:, 0], sides[:, 1]) >= 1
-    if regions is None or (own := regions == image).all():
-        return suppress(boxes[kept])
-    room = np.where(own, np.inf, (xyxy - regions) * INWARD)
-    across, down = np.minimum(room[:, :2], room[:, 2:]).T
-    kept &= (down >= EDGE_PX) & ~_parts(boxes, np.minimum(across, down))
-    whole, cut = suppress(boxes[kept & (across >= EDGE_PX)]), kept & (across < EDGE_PX)
-    if not cut.any():
-        return whole
-    halves = boxes[cut]
-    held = overlaps(halves.xyxy, whole.xyxy) > areas(halves.xyxy)[:, None] / 2
-    alone = ~(held & (halves.class_id[:, None] == whole.class_id)).any(axis=1)
-    if not alone.any():
-        return whole
-    both = Detections.join([whole, suppress(halves[alone])])
-    return both[np.argsort(-both.score)]
+    clear, near, cut = _sorted_by_edges(found, width, height)
+    uncut = clear + near
+    near, cut = ([box for box in own if not _held(box, uncut, 0.8, 2.0, 0.5)] for own in (near, cut))
+    boxes = suppress(clear + near)
+    if halves := [box for box in cut if not _held(box, boxes, 0.5, 0.0, 0.0)]:
+        boxes = sorted(boxes + suppress(halves), key=lambda box: -box[4])
+    return Detections.of(boxes)

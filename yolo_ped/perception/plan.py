@@ -94,11 +94,6 @@ class Plan:
         return tuple(one for run in self.runs for one, _, _ in run.places)
 
     @property
-    def overview(self) -> Pass | None:
-        """The scaled-down look at the whole image, which comes first if there are finer passes."""
-        return self.passes[0] if len(self.runs) > 1 else None
-
-    @property
     def heads(self) -> tuple[int, ...]:
         return tuple(sorted({head for run in self.runs for head in run.heads}))
 

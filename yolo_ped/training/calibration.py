@@ -16,7 +16,7 @@ from yolo_ped.network.model import Model
 from yolo_ped.network.module import Network, to_rgb
 from yolo_ped.offline.accuracy import class_in, find_all, measure
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
-from yolo_ped.perception.detections import iou
+from yolo_ped.perception.detections import Detections, iou
 from yolo_ped.perception.detector import PADDING_GREY, DetectorSettings, NetworkDetector
 from yolo_ped.perception.plan import MAX_WIDTH, whole_frame
 
@@ -63,7 +63,7 @@ def _hits(
         bgr, np.column_stack([np.eye(2) * scale, shift]), (side, side), borderValue=[PADDING_GREY] * 3
     )
     truth, person = (xyxy * scale + np.tile(shift, 2))[None], person_class(detector.facts.names)
-    heads = detector.candidates(window, whole_frame(detector.facts, side, side), threshold)
+    heads = map(Detections.of, detector.candidates(window, whole_frame(detector.facts, side, side), threshold))
     return [bool((iou(truth, head.xyxy[head.class_id == person]) > 0.5).any()) for head in heads]
 
 
