@@ -45,12 +45,17 @@ def random_model(cfg, seed=0):
 
 
 def with_ranks(model, ranks):
-    """With only the first rows of these kernels, mixed at random to give the rest."""
+    """With these kernels as products of random factors."""
     weights, rng = dict(model.weights), np.random.default_rng(0)
-    for index, rank in ranks.items():
-        kernel = weights[f"{index}.weight"]
-        mixing = rng.standard_normal((len(kernel), rank), np.float32) / np.float32(rank**0.5)
-        weights[f"{index}.weight"] = np.tensordot(mixing, kernel[:rank], 1)
+    for index, (filters, columns) in ranks.items():
+        count, depth, rows, width = weights[f"{index}.weight"].shape
+        kernel = weights[f"{index}.weight"][: filters or count]
+        if columns:
+            tall, flat = rng.standard_normal((columns, depth, rows)), rng.standard_normal((len(kernel), columns, width))
+            kernel = np.einsum("acr,naw->ncrw", tall, flat, optimize=True) * kernel.std() / columns**0.5
+        if filters:
+            kernel = np.tensordot(rng.standard_normal((count, filters)) / filters**0.5, kernel, 1)
+        weights[f"{index}.weight"] = kernel.astype(np.float32)
     return replace(model, weights=weights, facts=replace(model.facts, ranks=ranks))
 
 

@@ -12,9 +12,11 @@ from toy_models import conv, head, random_model, with_ranges, with_ranks
 
 from yolo_ped.errors import InputError
 from yolo_ped.files import read_text
+from yolo_ped.network.graph import Rank
 from yolo_ped.network.model import find_cfg
 from yolo_ped.network.to_onnx import to_onnx
 from yolo_ped.network.weights import folded
+from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.perception.plan import whole_frame
 from yolo_ped.runtimes.choice import TARGETS, choose, open_runtime, usable
@@ -34,12 +36,13 @@ EVERY_SECTION = (
     + head("10,20")
 )
 EVERY_TARGET = [(*target, precision) for target, precisions in TARGETS.items() for precision in precisions]
+RANKS = {4: Rank(0, 48), 8: Rank(0, 128), 12: Rank(80, 64), 13: Rank(112), 21: Rank(64), 28: Rank(0, 32)}
 
 
 @cache
 def model_of(name):
     if name == "factored":
-        return with_ranges(with_ranks(model_of("default"), {8: 128, 12: 80, 13: 112, 21: 64, 28: 16}), [IMAGE])
+        return with_ranges(with_ranks(model_of("default"), RANKS), [IMAGE])
     return with_ranges(random_model(EVERY_SECTION if name == "every section" else read_text(find_cfg(name))), [IMAGE])
 
 
@@ -75,8 +78,8 @@ def test_darknet_models_give_opencvs_boxes(data, name, runtime):
     expected = json.loads((folder / "expected.json").read_text())[name]
     detector = open_detector(DetectorSettings(str(folder / f"{name}.cfg"), runtime, "fp32", "cpu"))
     heads = detector.candidates(cv2.imread(str(folder / "input.png")), whole_frame(detector.facts, 640, 192), 0.25)
-    for number, found in enumerate(heads):
-        found = found[found.class_id == 0]
+    for number, boxes in enumerate(heads):
+        found = Detections.of([box for box in boxes if box[5] == 0])
         wanted = [box for box in expected if box["head"] == number]
         order = np.argsort(-found.score)
         np.testing.assert_allclose(found.score[order], [box["score"] for box in wanted], atol=2e-4)

@@ -5,12 +5,13 @@ from toy_models import conv, head, random_model, write_posts
 
 from yolo_ped.errors import InputError
 from yolo_ped.network.factoring import low_ranks
+from yolo_ped.network.graph import Rank
 from yolo_ped.network.module import Network, to_rgb
 from yolo_ped.offline.labels import read_labels, read_photo
-from yolo_ped.training import compression
-from yolo_ped.training.compression import choose_ranks, compress
+from yolo_ped.training import compression, imitation
+from yolo_ped.training.compression import compress
 
-MODEL = random_model("[net]\n" + conv(16, 3, 2) + conv(64, 3, 2) + conv(64, 3, 2) + head("12,30"))
+MODEL = random_model("[net]\n" + conv(16, 3, 2) + conv(64, 3, 2) + conv(64) + head("12,30"))
 
 
 @pytest.fixture
@@ -26,19 +27,13 @@ def logits(weights, labels):
         return network(to_rgb(torch.from_numpy(np.stack([read_photo(photo) for photo in labels.photos]))))[0]
 
 
-def test_the_cut_goes_where_it_does_least_harm():
-    slight, grave = 0.5 ** np.arange(64), np.ones(64)
-    assert choose_ranks(MODEL.graph, {1: slight, 2: grave}, 0.85).keys() == {1}
-    assert choose_ranks(MODEL.graph, {1: grave, 2: slight}, 0.85).keys() == {2}
-
-
 def test_the_kernels_have_the_stated_ranks_and_tuning_brings_the_outputs_closer(labels):
     original, errors = logits(MODEL.weights, labels), []
     for rate in (0, 3e-3):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(compression, "RATE", rate)
-            weights, ranks = compress(MODEL, labels, 0.4, 40)
-        assert low_ranks(MODEL.graph, weights) == ranks == {1: 16, 2: 16}
+            patch.setattr(imitation, "RATE", rate)
+            weights, ranks = compress(MODEL, labels, 0.23, 40)
+        assert low_ranks(MODEL.graph, weights) == ranks == {1: Rank(16), 2: Rank(16, 16)}
         errors.append((logits(weights, labels) - original)[:, :5].square().mean())
     assert errors[1] < errors[0] < 0.1 * original.var(dim=(0, 2, 3)).mean()
 
@@ -54,5 +49,5 @@ def test_training_can_go_on_from_a_compressed_model(labels):
 
 
 def test_a_share_that_cannot_be_reached_is_refused_with_the_least(labels):
-    with pytest.raises(InputError, match=r"--keep 0.1: this network needs at least 0.39"):
+    with pytest.raises(InputError, match=r"--keep 0.1: this network needs at least 0.22"):
         compress(MODEL, labels, 0.1, 1)

@@ -28,4 +28,4 @@ def run(args: argparse.Namespace) -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     weights, ranks = compress(model, labels, args.keep, args.steps)
     save_model(args.out / "model.cfg", model.cfg, weights, assumed_facts(model.graph, model.facts.names))
-    print(f"{args.out}: the ranks by layer are {ranks}; next, `yolo-ped calibrate`")
+    print(f"{args.out}: {len(ranks)} layers have lower ranks; next, `yolo-ped calibrate`")

@@ -82,7 +82,9 @@ def _conv(section: _Section, previous: tuple[int], source: Layer) -> Conv:
     section.require(2 * padding + 1 == size, "needs an odd size and pad=1")
     section.require(not (filters % groups or source.channels % groups), "groups must divide the channels", "groups")
     normed, activation = bool(section.number("batch_normalize", 0, 0)), section.activation("logistic")
-    return Conv(previous, filters, source.stride * step, source.channels, size, step, groups, normed, activation)
+    return Conv(
+        previous, filters, source.stride * step, source.channels, (size, size), step, groups, normed, activation
+    )
 
 
 def _head(section: _Section, previous: tuple[int], source: Layer) -> Head:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from yolo_ped.errors import InputError
 from yolo_ped.files import read_text
-from yolo_ped.network.factoring import worthwhile_ranks
-from yolo_ped.network.graph import Graph
+from yolo_ped.network.factoring import rank_choices
+from yolo_ped.network.graph import Graph, Rank
 
 FORMAT = 1
 PERSON_NAMES = ("person", "pedestrian")
@@ -22,7 +22,7 @@ class Facts:
     score_threshold: float
     stride: int = 32  # an input's sides are multiples of this
     ranges: dict[int, tuple[float, float]] = field(default_factory=dict)  # of each layer's output, for INT8
-    ranks: dict[int, int] = field(default_factory=dict)  # of the kernels that run as two factors
+    ranks: dict[int, Rank] = field(default_factory=dict)  # of the kernels that run as factors
 
 
 def person_class(names: tuple[str, ...]) -> int:
@@ -58,23 +58,27 @@ def read_facts(path: Path, graph: Graph, digest: str) -> Facts:
             float(stored["score_threshold"]),
             graph.stride,
             {int(index): (float(low), float(high)) for index, (low, high) in stored["ranges"].items()},
-            {int(index): int(rank) for index, rank in stored.get("ranks", {}).items()},
+            {int(index): Rank(*map(int, rank)) for index, rank in stored.get("ranks", {}).items()},
         )
     except KeyError as error:
         raise InputError(f"{path}: lacks the key {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path}: not a model's facts: {error}") from None
-    ranges_fit = facts.ranges.keys() == graph.factored(facts.ranks).layers.keys() and all(
-        -math.inf < low <= high < math.inf for low, high in facts.ranges.values()
+    ranks_fit = all(
+        index in graph.convs and rank.columns in rank_choices(graph.convs[index]).get(rank.filters, ())
+        for index, rank in facts.ranks.items()
+    )
+    ranges_fit = (
+        ranks_fit
+        and facts.ranges.keys() == graph.factored(facts.ranks).layers.keys()
+        and all(-math.inf < low <= high < math.inf for low, high in facts.ranges.values())
     )
     checks = {
         "names must have one entry a class": len(facts.names) == graph.heads[0].classes,
         "bands_px must have one entry a head": len(facts.bands_px) == len(graph.heads),
         "each band must rise from above 0": all(0 < low < high < math.inf for low, high in facts.bands_px),
         "score_threshold must be between 0 and 1": 0 < facts.score_threshold < 1,
-        "ranks must be those that `yolo-ped calibrate` measured": all(
-            index in graph.convs and rank in worthwhile_ranks(graph.convs[index]) for index, rank in facts.ranks.items()
-        ),
+        "ranks must be those that `yolo-ped calibrate` measured": ranks_fit,
         "ranges must be empty, or have a low and a high for every layer": not facts.ranges or ranges_fit,
     }
     for cause, holds in checks.items():

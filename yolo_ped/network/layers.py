@@ -17,7 +17,7 @@ class Layer:
 @dataclass(frozen=True)
 class Conv(Layer):
     in_channels: int
-    size: int
+    window: tuple[int, int]  # rows and columns
     step: int
     groups: int
     batch_norm: bool
@@ -25,7 +25,11 @@ class Conv(Layer):
 
     @property
     def weight_shape(self) -> tuple[int, int, int, int]:
-        return self.channels, self.in_channels // self.groups, self.size, self.size
+        return self.channels, self.in_channels // self.groups, *self.window
+
+    @property
+    def padding(self) -> tuple[int, int]:
+        return self.window[0] // 2, self.window[1] // 2
 
 
 @dataclass(frozen=True)

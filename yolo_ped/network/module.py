@@ -39,7 +39,7 @@ class Block(nn.Module):
 
     def convolve(self, x: Tensor) -> Tensor:
         conv, bias = self.conv, None if self.normed else self.bias
-        return functional.conv2d(x, self.weight, bias, conv.step, conv.size // 2, 1, conv.groups)
+        return functional.conv2d(x, self.weight, bias, conv.step, conv.padding, 1, conv.groups)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.convolve(x)

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from yolo_ped.network.graph import Graph, inner
+from yolo_ped.network.graph import Graph
 from yolo_ped.network.layers import IMAGE, LEAKY_SLOPE, Conv, Layer, MaxPool, Reorg, Route, Shortcut, Upsample
 from yolo_ped.network.model import Model
 from yolo_ped.network.weights import folded
@@ -40,7 +40,7 @@ def shared_ranges(graph: Graph, ranges: dict[int, tuple[float, float]]) -> dict[
 
 def _whole(kernel: np.ndarray) -> np.ndarray:
     """Each tap's rounding error is carried to the next. Neighbouring cells are alike, so the two nearly cancel."""
-    if kernel.shape[-1] == 1:
+    if kernel.shape[2:] == (1, 1):
         return np.rint(kernel)
     totals = np.rint(kernel.reshape(len(kernel), -1).cumsum(axis=1, dtype=np.float64))
     return np.diff(totals, prepend=0).reshape(kernel.shape)
@@ -95,7 +95,7 @@ class _Builder:
             input_step = self.step(*self.ranges[conv.inputs[0]])[0]
             # x86 without VNNI sums pairs of products in 16 bits, which 8-bit weights would overflow on bright
             # pixels, and on an inner layer, whose zero is stored as about 128.
-            most = 63 if conv.inputs[0] in (IMAGE, inner(index)) else 127
+            most = 63 if conv.inputs[0] <= IMAGE else 127
             # The second term keeps the bias of a dead channel within 32 bits.
             steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / most, (np.abs(bias) + 1e-6) / input_step / 2.0**24)
             whole = _whole(kernel / steps[:, None, None, None]).clip(-most, most).astype(np.int8)
@@ -105,7 +105,7 @@ class _Builder:
                 operands = kernel_in, self.op("DequantizeLinear", np.rint(bias / steps).astype(np.int32), steps, axis=0)
             else:
                 operands = kernel_in, bias
-        window = {"kernel_shape": [conv.size] * 2, "strides": [conv.step] * 2, "pads": [conv.size // 2] * 4} | window
+        window = {"kernel_shape": [*conv.window], "strides": [conv.step] * 2, "pads": [*conv.padding] * 2} | window
         x = self.op("Conv", x, *operands, group=conv.groups, **window)
         if self.precision == "int8-onnxruntime" and conv.activation == "leaky":
             low, high = self.ranges[index]
@@ -164,7 +164,7 @@ class _Builder:
 
 def _starts_with_a_narrow_pool(graph: Graph) -> bool:
     first, readers = graph.layers[0], [layer for layer in graph.layers.values() if 0 in layer.inputs]
-    narrow = isinstance(first, Conv) and (first.size, first.step) == (3, 1) and first.channels <= 16
+    narrow = isinstance(first, Conv) and (*first.window, first.step) == (3, 3, 1) and first.channels <= 16
     return narrow and all(isinstance(one, MaxPool) and one.size == one.step == 2 for one in readers)
 
 

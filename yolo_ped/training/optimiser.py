@@ -25,6 +25,11 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     return x.T * (x.shape[1] / x.shape[0]) ** 0.5 if tall else x
 
 
+def looked_ahead(slope: Tensor, momentum: Tensor) -> Tensor:
+    """Nesterov's direction. It updates `momentum`."""
+    return slope.lerp(momentum.lerp_(slope, 1 - MOMENTUM), MOMENTUM)
+
+
 class Optimiser:
     def __init__(self, student: Student, inherited: list[nn.Parameter], rate: float, bf16: bool) -> None:
         self._dtype = torch.bfloat16 if bf16 else torch.float32
@@ -52,7 +57,7 @@ class Optimiser:
         for weight, momentum in self._momenta.items():
             if weight.grad is None:
                 continue
-            ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).permute(0, 2, 3, 1)
+            ahead = looked_ahead(weight.grad, momentum).permute(0, 2, 3, 1)
             update = torch.cat([orthogonalised(part) for part in ahead.flatten(1).to(self._dtype).split(BLOCK_FILTERS)])
             rate = MUON_RATE * schedule * self._shares[weight]
             weight.mul_(1 - rate * MUON_DECAY).add_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=-rate)

@@ -1,0 +1,70 @@
+"""How far one network's heads are from another's, and tuning that brings them closer."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from tqdm import trange
+
+from yolo_ped.network.graph import Graph
+from yolo_ped.network.layers import IMAGE, Head
+from yolo_ped.network.module import Network
+from yolo_ped.network.weights import Weights
+from yolo_ped.training.optimiser import looked_ahead, orthogonalised
+
+FAINT = 0.05  # where the box of a cell with a lower score lies does not matter
+RATE, WARM_UP_STEPS = 6e-4, 10  # a step moves a kernel by this share of its norm
+
+gradients = partial(torch.autograd.grad, materialize_grads=True)  # a cfg may hold layers that no head reads
+
+
+def frozen(graph: Graph, weights: Weights) -> Network:
+    network = Network(graph)
+    network.load(weights)
+    return network.eval().requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _cells(head: Head, logits: Tensor) -> Tensor:
+    return logits.unflatten(1, (len(head.anchors_px), -1))
+
+
+def _stakes(cells: Tensor) -> Tensor:
+    """How much a small change of each logit matters."""
+    chances = cells.detach().sigmoid()
+    belief, doubt = chances[:, :, 4:5], chances * (1 - chances)
+    box = (2 * belief * (belief > FAINT)).expand_as(cells[:, :, :4])
+    return torch.cat([box, doubt[:, :, 4:5], belief * doubt[:, :, 5:]], 2)
+
+
+def _worth(head: Head) -> float:
+    """Large people are few in a crop, and are the nearest."""
+    return head.stride**0.5
+
+
+def probe(head: Head, logits: Tensor) -> Tensor:
+    """A random sum, the mean square of whose gradient is the curvature of `divergence`."""
+    cells = _cells(head, logits)
+    return (cells * (_worth(head) * _stakes(cells)).sqrt() * torch.randn_like(cells)).sum()
+
+
+def divergence(head: Head, logits: Tensor, original: Tensor) -> Tensor:
+    """The score's term is not a square, as that would let a new false box go unpunished."""
+    ours, theirs = _cells(head, logits), _cells(head, original)
+    squares = _stakes(theirs) * (ours - theirs) ** 2 / 2
+    score = cross_entropy(ours[:, :, 4], theirs[:, :, 4].sigmoid(), reduction="sum")
+    return _worth(head) * (score + squares[:, :, :4].sum() + squares[:, :, 5:].sum())
+
+
+def tune(network: Network, original: Network, batches: Iterator[Tensor], steps: int) -> None:
+    """By Muon. The layers before the first split one have nothing to make up for, and their gradients cost most."""
+    indices = list(network.graph.convs)
+    kernels = [network.block(n).weight.requires_grad_() for n in indices[[n < IMAGE for n in indices].index(True) :]]
+    momenta = [torch.zeros_like(kernel) for kernel in kernels]
+    for step, rgb in zip(trange(steps, desc="tuning", disable=None), batches, strict=False):
+        loss = torch.stack(list(map(divergence, network.graph.heads, network(rgb), original(rgb))))
+        rate = RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
+        for kernel, momentum, slope in zip(kernels, momenta, gradients(loss.sum(), kernels), strict=True):
+            update = orthogonalised(looked_ahead(slope, momentum).flatten(1))
+            kernel.data -= update.view(kernel.shape) * (rate * kernel.data.norm() / (update.norm() + 1e-12))
