@@ -57,7 +57,8 @@ class Layout:
         self.far_overview = make_pass(facts, whole.region, scale, whole.heads[1:] or whole.heads)
         self.near_px = min(facts.bands_px[0][0] / scale, self.far_overview.heights_px[1])  # head 0 is wanted from here
 
-        self._fine_heads = heads_for(facts, 0, self.trusted_px * whole.scale)
+        fine_px = self.trusted_px * whole.scale  # the finest head that reaches this is enough, with those below it
+        self._fine_heads = whole.heads[heads_for(facts, fine_px, fine_px)[-1] :]
         margin = view.focal_px * math.tan(SLOPE_RAD)
         above, below = max(1 - view.camera_height_m / TALLEST_M, 0), view.camera_height_m / SHORTEST_M
         top, bottom = view.horizon_px[0] - margin - above * unseen_px, view.horizon_px[1] + margin + below * unseen_px
