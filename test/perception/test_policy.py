@@ -105,6 +105,12 @@ def test_the_coarse_head_follows_the_range_and_lingers(view):
     assert runs == [True, False, False, True, True, True, True, True, False, True, False]
 
 
+def test_tiles_run_only_the_heads_for_people_whom_the_overview_is_vague_about():
+    narrow, wide = (Facts(("person",), ((90, 420), (38, 200), (20, high)), 0.3) for high in (50, 90))
+    heads = [Policy(PolicySettings(), facts, KITTI).plan(20.0, NO_TRACKS).runs[-1].heads for facts in (narrow, wide)]
+    assert heads == [(1, 2), (2,)]
+
+
 def test_paper_follows_its_table():
     policy = Policy(PolicySettings("paper"), THREE, KITTI)
     heads = [policy.plan(range_m, NO_TRACKS).heads for range_m in (0, 3, 5, 15, 30, 40, math.inf, None)]

@@ -43,36 +43,30 @@ def shape_of(run: Run, stride: int) -> Shape:
     return Shape(run.heads, *run.input_px(stride))
 
 
-def _scaled(bgr: np.ndarray, scale: float) -> np.ndarray:
-    if scale < 1 / 3:  # beyond this, bilinear sampling skips most pixels
-        return _scaled(_scaled(bgr, 0.5), 2 * scale)
-    height, width = bgr.shape[:2]
-    return bgr if scale == 1 else cv2.resize(bgr, None, fx=max(scale, 1 / width), fy=max(scale, 1 / height))
-
-
 def draw_into(canvas: np.ndarray, bgr: np.ndarray, run: Run) -> None:
     """Each pass's region at its scale and its place, and padding on the rest."""
-    wide, high = run.places[0][0].input_px()
-    canvas[high - 1 :] = canvas[:high, wide - 1 :] = PADDING_GREY  # the first is in the corner, and may round down
+    wide, high = run.places[0][0].input_px()  # the first is in the corner
+    canvas[high:] = canvas[:high, wide:] = PADDING_GREY
     for one, x, y in run.places:
-        left, top, right, bottom = one.region
-        patch = _scaled(bgr[top:bottom, left:right], one.scale)[: len(canvas) - y, : canvas.shape[1] - x]
-        canvas[y : y + len(patch), x : x + patch.shape[1]] = patch
+        (left, top, right, bottom), (wide, high) = one.region, one.input_px()
+        patch = bgr[top:bottom, left:right]
+        while len(patch) > 3 * high and patch.shape[1] > 3 * wide:  # beyond this, bilinear sampling skips most pixels
+            patch = cv2.resize(patch, (patch.shape[1] // 2, len(patch) // 2))
+        cv2.resize(patch, (wide, high), canvas[y : y + high, x : x + wide])
 
 
 def locate(boxes: list[Candidate], run: Run) -> Found:
     """From the input's pixels to the source's. In a mosaic, a box belongs to the pass that holds its centre."""
     found = []
     for one, x, y in run.places:
-        own, zoom = boxes, 1 / one.scale
+        own, (wide, high), region = boxes, one.input_px(), one.region
         if run is not one:
-            wide, high = one.input_px()
             left, top, right, bottom = 2.0 * x, 2.0 * y, 2.0 * (x + wide), 2.0 * (y + high)
             own = [box for box in boxes if left <= box[0] + box[2] < right and top <= box[1] + box[3] < bottom]
-        u, v = one.region[0] - x * zoom, one.region[1] - y * zoom
-        found.append(
-            (one, [(u + a * zoom, v + b * zoom, u + c * zoom, v + d * zoom, s, n) for a, b, c, d, s, n in own])
-        )
+        across, down = (region[2] - region[0]) / wide, (region[3] - region[1]) / high
+        u, v = region[0] - x * across, region[1] - y * down
+        moved = [(u + a * across, v + b * down, u + c * across, v + d * down, s, n) for a, b, c, d, s, n in own]
+        found.append((one, moved))
     return found
 
 
