@@ -111,6 +111,21 @@ def test_tiles_run_only_the_heads_for_people_whom_the_overview_is_vague_about():
     assert heads == [(1, 2), (2,)]
 
 
+@given(views(), st.integers(0, 999))
+def test_leaving_out_the_sky_delays_nobody_who_needs_no_coarse_head(view, seed):
+    policy = Policy(PolicySettings(), THREE, view)
+    overview = [policy.plan(200.0, NO_TRACKS) for _ in range(2)][-1].passes[0]
+    people = standing_people(view, 20, np.random.default_rng(seed))
+    people = people[people[:, 3] - people[:, 1] < THREE.bands_px[0][0] / overview.scale]
+    assert all(map(overview.holds, people))
+
+
+def test_the_sky_is_searched_on_every_third_frame_and_while_a_large_track_is_there():
+    policy = Policy(PolicySettings(), THREE, View(1280, 720, 640, (360, 360), 1.3))
+    tracks = [NO_TRACKS] * 4 + [[(600, 10, 650, 160)]]
+    assert [policy.plan(45.0, one).passes[0].region[1] > 0 for one in tracks] == [False, True, True, False, False]
+
+
 def test_paper_follows_its_table():
     policy = Policy(PolicySettings("paper"), THREE, KITTI)
     heads = [policy.plan(range_m, NO_TRACKS).heads for range_m in (0, 3, 5, 15, 30, 40, math.inf, None)]

@@ -7,6 +7,7 @@ They share one input with the tile, so a frame takes two runs of the network.
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.detections import Box
@@ -54,18 +55,23 @@ class Layout:
         unseen_px = min(low for low, _ in facts.bands_px) / scale  # shorter people are the tiles' job
         self.trusted_px = TRUST * unseen_px  # a shorter track is given a window
         self.overview = make_pass(facts, whole.region, scale, whole.heads)
-        self.far_overview = make_pass(facts, whole.region, scale, whole.heads[1:] or whole.heads)
-        self.near_px = min(facts.bands_px[0][0] / scale, self.far_overview.heights_px[1])  # head 0 is wanted from here
+        far = make_pass(facts, whole.region, scale, whole.heads[1:] or whole.heads)
+        self.near_px = min(facts.bands_px[0][0] / scale, far.heights_px[1])  # head 0 is wanted from here
+
+        margin = view.focal_px * math.tan(SLOPE_RAD)
+        above, below = max(1 - view.camera_height_m / TALLEST_M, 0), view.camera_height_m / SHORTEST_M
+        # The sky is above everyone who needs no head 0, and on level ground above everyone whom the other heads suit.
+        sky = view.horizon_px[0] - max(margin + above * self.near_px, above * min(far.heights_px[1], 2 * view.height))
+        rows = min(self._span(max(view.height - sky, 1), scale), view.height)
+        self.far_overview = replace(far, region=(0, view.height - rows, view.width, view.height))
 
         fine_px = self.trusted_px * whole.scale  # the finest head that reaches this is enough, with those below it
         self._fine_heads = whole.heads[heads_for(facts, fine_px, fine_px)[-1] :]
-        margin = view.focal_px * math.tan(SLOPE_RAD)
-        above, below = max(1 - view.camera_height_m / TALLEST_M, 0), view.camera_height_m / SHORTEST_M
         top, bottom = view.horizon_px[0] - margin - above * unseen_px, view.horizon_px[1] + margin + below * unseen_px
         top, bottom = min(max(top, 0), view.height), min(max(bottom, 0), view.height)
         overlap = WIDEST * unseen_px + 4
-        width = min(self._span((view.width + (SWEEP_FRAMES - 1) * overlap) / SWEEP_FRAMES), view.width)
-        height = min(self._span(max(bottom - top + 2, 1.5 * self.trusted_px)), view.height)
+        width = min(self._span((view.width + (SWEEP_FRAMES - 1) * overlap) / SWEEP_FRAMES, whole.scale), view.width)
+        height = min(self._span(max(bottom - top + 2, 1.5 * self.trusted_px), whole.scale), view.height)
         lefts = _starts(view.width, width)
         self.tiles = [self._fine(left, round((top + bottom - height) / 2), width, height) for left in lefts]
         self.turns = self._turns()
@@ -82,12 +88,12 @@ class Layout:
         if share >= 0.5:
             return self._scale / 2
         half_cell = self._facts.stride / 2 / self._scale
-        return min(self._span(side * share - half_cell) * self._scale / side for side in sides)
+        return min(self._span(side * share - half_cell, self._scale) * self._scale / side for side in sides)
 
-    def _span(self, source_px: float) -> int:
+    def _span(self, source_px: float, scale: float) -> int:
         """The source pixels that fill the smallest input side with room for these."""
         stride = self._facts.stride
-        return int(math.ceil(source_px * self._scale / stride) * stride / self._scale)
+        return int(math.ceil(source_px * scale / stride) * stride / scale)
 
     def _fine(self, left: int, top: int, width: int, height: int) -> Pass:
         """A full-resolution pass, moved up or down into the image."""

@@ -103,7 +103,9 @@ class Policy:
             tallest = max(tallest, adult_px)
             if self._whole.heights_px[0] <= adult_px < layout.trusted_px:
                 small.append(layout.padded(layout.ahead(adult_px)))
-        near = 0 in self._held([0] if tallest >= layout.near_px else []) or sweep
+        large = (layout.padded(box) for box in tracks if box[3] - box[1] >= layout.trusted_px)
+        wanted = tallest >= layout.near_px or not all(map(layout.far_overview.holds, large))
+        near = 0 in self._held([0] if wanted else []) or sweep
 
         turn = layout.turns[self._frame % len(layout.turns)]
         strip = [turn, *(tile for tile in layout.tiles if not turn.holds(tile.region))]
