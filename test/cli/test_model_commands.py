@@ -8,7 +8,7 @@ from toy_models import TWO_HEADS, write_posts
 
 from yolo_ped.cli.main import main
 from yolo_ped.network.model import load_model
-from yolo_ped.training.calibration import bands_from
+from yolo_ped.training.calibration import bands_from, threshold_from
 
 
 def run(*words):
@@ -104,3 +104,9 @@ def test_bench_reports_work_and_recall_for_every_run(work, data, tmp_path):
     assert [row["heads"] for row in tables["heads"]] == ["0", "1", "0+1"]
     assert tables["models"][0]["AP50"] > 85
     assert (tmp_path / "heads.png").exists() and (tmp_path / "models.png").exists()
+
+
+def test_the_threshold_favours_recall_and_takes_the_high_end_of_a_flat_top():
+    """F2 is 73.3, 80.0, 80.2 and 70.5 here. F1 would pick the first."""
+    recall, precision = np.array([70, 80, 86, 90]), np.array([90, 80, 63.2, 37.8])
+    assert threshold_from(np.array([0.45, 0.35, 0.25, 0.15]), recall, precision) == 0.35

@@ -40,13 +40,18 @@ def activation_ranges(model: Model, images: Iterable[np.ndarray]) -> dict[int, t
     return {index: (low, high) for index, (low, high) in zip(model.graph.layers, means, strict=True)}
 
 
+def threshold_from(scores: np.ndarray, recall: np.ndarray, precision: np.ndarray) -> float:
+    """The scores fall, and each has the recall and precision of keeping it."""
+    merit = precision * recall / (RECALL_WEIGHT**2 * precision + recall)
+    return round(float(np.clip(scores[np.argmax(merit >= NEARLY_BEST * merit.max())], 0.05, 0.5)), 2)
+
+
 def _threshold(detector: NetworkDetector, photos: Sequence[Photo], class_id: int) -> float:
     photos, found = find_all(detector, photos, person_class(detector.facts.names))
     scores, recall, precision = measure(photos, found, class_id).curve()
     if not len(scores):
         raise InputError("the model finds none of the labelled objects, so there is nothing to calibrate")
-    merit = precision * recall / (RECALL_WEIGHT**2 * precision + recall)
-    return round(float(np.clip(scores[np.argmax(merit >= NEARLY_BEST * merit.max())], 0.05, 0.5)), 2)
+    return threshold_from(scores, recall, precision)
 
 
 def _hits(
