@@ -29,3 +29,11 @@ def test_a_cut_gives_its_rank_and_one_that_a_kernel_has_already_does_no_harm(ran
     own = stakes_of(low)
     np.testing.assert_allclose(own.cut(rank), low.weights["2.weight"], atol=1e-4)
     assert abs(own.harms(conv)[rank]) < 1e-3 * stakes.harms(conv)[rank]
+
+
+@pytest.mark.parametrize("gain", [0, 1e-6])
+def test_a_layer_that_reads_nearly_the_same_everywhere_can_be_cut(gain):
+    """Rounding then leaves its covariance with negative directions."""
+    model = random_model("[net]\n" + conv(32, 3, 2) + conv(64) + conv(64, 1) + head("12,30"))
+    model.weights["1.weight"] *= gain
+    assert np.isfinite(stakes_of(model).cut(Rank(16))).all()

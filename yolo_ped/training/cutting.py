@@ -22,7 +22,9 @@ DAMPING = 1e-3  # so that no direction counts for nothing
 
 
 def _root(matrix: np.ndarray) -> np.ndarray:
-    return np.linalg.cholesky(matrix + (DAMPING * matrix.diagonal().mean() + 1e-30) * np.eye(len(matrix)))
+    """Times its transpose, it gives the matrix. Not Cholesky's, which fails where rounding leaves a power below 0."""
+    power, axes = np.linalg.eigh(matrix)
+    return axes * np.sqrt(abs(power) + DAMPING * abs(power).mean() + 1e-30)
 
 
 @dataclass(frozen=True)
