@@ -36,6 +36,11 @@ def share(graph: Graph, ranks: Mapping[int, Rank]) -> float:
     return graph.factored(ranks).bflops(1, 1) / graph.bflops(1, 1)
 
 
+def cheapest(graph: Graph, index: int, ranks: Iterable[Rank]) -> Rank:
+    """Of these ranks for one layer. With none to choose from, it stays whole."""
+    return min(ranks, key=lambda rank: (share(graph, {index: rank}), rank), default=Rank())
+
+
 def unfolded(kernel: np.ndarray, across: bool) -> np.ndarray:
     """The matrix whose rank a split keeps: a row for each filter or, if `across`, for each column of each filter."""
     width = kernel.shape[-1] if across else 1
@@ -63,7 +68,10 @@ def _least(lost: np.ndarray, choices: Iterable[int]) -> int:
 def _fitting(kernel: np.ndarray, choices: dict[int, list[int]]) -> list[Rank]:
     """Few columns imply few filters, and splitting those off as well may cost more than it saves."""
     directions, lost = _spectrum(unfolded(kernel, across=False))
-    if filters := _least(lost, choices):
+    filters = _least(lost, choices)
+    if not any(choices[0]):  # it has no columns to split
+        return [Rank(filters)]
+    if filters:
         kernel = np.tensordot(directions[:, :filters].T, kernel, 1)  # its columns have the same rank
     _, lost = _spectrum(unfolded(kernel, across=True))
     return [Rank(count, _least(lost, choices[count])) for count in (0, filters)]
@@ -74,9 +82,7 @@ def low_ranks(graph: Graph, weights: Weights) -> dict[int, Rank]:
     ranks = {}
     for index, conv in graph.convs.items():
         if choices := rank_choices(conv):
-            _, ranks[index] = min(
-                (share(graph, {index: rank}), rank) for rank in _fitting(weights[f"{index}.weight"], choices)
-            )
+            ranks[index] = cheapest(graph, index, _fitting(weights[f"{index}.weight"], choices))
     return {index: rank for index, rank in ranks.items() if any(rank)}
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from yolo_ped.errors import InputError
-from yolo_ped.network.factoring import factor, joined, rank_choices, share
+from yolo_ped.network.factoring import cheapest, factor, joined, rank_choices, share
 from yolo_ped.network.graph import Graph, Rank
 from yolo_ped.network.model import Model
 from yolo_ped.network.module import to_rgb
@@ -55,7 +55,7 @@ def _least_share(graph: Graph) -> float:
     least = {}
     for index, conv in graph.convs.items():
         ranks = [Rank(filters, columns) for filters, own in rank_choices(conv).items() for columns in own[:2]]
-        _, least[index] = min((share(graph, {index: rank}), rank) for rank in ranks or [Rank()])
+        least[index] = cheapest(graph, index, ranks)
     return share(graph, least)
 
 
