@@ -7,7 +7,6 @@ import numpy as np
 
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.camera import Camera
-from yolo_ped.perception.detections import Detections
 from yolo_ped.pipeline import Pipeline
 from yolo_ped.readings import Beam, Frame, Motion
 from yolo_ped.settings import load_settings
@@ -42,8 +41,7 @@ class Boxes:
         self.warmed.append(list(runs))
 
     def run(self, bgr, plan, min_score):
-        xyxy = np.array(list(filter(plan.covers, self.xyxy)), np.float32).reshape(-1, 4)
-        return Detections(xyxy, np.full(len(xyxy), self.score, np.float32), np.zeros(len(xyxy), np.int64))
+        return [(*map(float, box), self.score, 0) for box in self.xyxy if plan.covers(box)]
 
 
 def beam(now_ns, range_m, min_range_m=0.2, max_range_m=60.0):

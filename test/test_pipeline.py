@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from road import FACTS, SECOND, Boxes, Road, Walker, levels
 
 from yolo_ped.errors import InputError
-from yolo_ped.perception.detections import Detections
 from yolo_ped.pipeline import Pipeline
 from yolo_ped.readings import Beam, Motion
 from yolo_ped.results import Health, Level
@@ -110,7 +109,7 @@ def test_classes_are_reported_and_braked_for_apart():
         road = Road()
         settings = replace(road.settings, classes=replace(road.settings.classes, **classes))
         pipeline = Pipeline(settings, Boxes(replace(FACTS, names=("car", "Pedestrian", "dog"))))
-        boxes = Detections(np.float32([[100 * i, 200, 100 * i + 30, 280] for i in range(3)]), np.ones(3), np.arange(3))
+        boxes = [(100 * i, 200, 100 * i + 30, 280, 1.0, i) for i in range(3)]
         result = pipeline.take(pipeline.plan(road.frame()), boxes, road.now_ns)
         return [(one.label, one.track_id is not None) for one in result.sightings]
 
@@ -156,7 +155,7 @@ def test_no_input_gives_a_nan_or_a_clear_fault(steps, repeats):
         road.now_ns += step_ns
         road.pipeline.feed(Motion(0, road.now_ns, *motion))
         road.pipeline.feed(Beam(0, road.now_ns, "", *reading))
-        found = Detections(np.float32(boxes).reshape(-1, 4), np.ones(len(boxes)), np.zeros(len(boxes), int))
+        found = [(*box, 1.0, 0) for box in boxes]
         result = road.pipeline.take(road.pipeline.plan(road.frame()), found, road.now_ns)
         numbers = [n for seen in result.sightings for n in (*seen.position_m, *seen.velocity_mps, seen.height_m)]
         numbers += [result.alert.gap_m or 0, result.alert.ttc_s or 0, *result.corridor_m.ravel()]

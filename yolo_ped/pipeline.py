@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from yolo_ped.network.decode import Candidate
 from yolo_ped.options import option
 from yolo_ped.perception.camera import Camera, CameraSettings
 from yolo_ped.perception.classes import ClassSettings, class_ids
 from yolo_ped.perception.clock import LOOP_NS, FrameClock
-from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.ego import Ego
 from yolo_ped.perception.fusion import Fusion
 from yolo_ped.perception.lens import matrix_of
@@ -196,7 +196,7 @@ class Pipeline:
                 self._detector.warm(sorted(job.repertoire, key=repr))
             self._warmed = job.repertoire
 
-    def run(self, job: Job) -> Detections:
+    def run(self, job: Job) -> list[Candidate]:
         self.warm(job)
         return self._detector.run(job.frame.bgr, job.plan, job.min_score)
 
@@ -204,15 +204,13 @@ class Pipeline:
         self.drop("inference", cause)
         self._supervisor.results.failed(job.frame.arrival_ns, cause)
 
-    def take(self, job: Job, detections: Detections, now_ns: int) -> FrameResult:
+    def take(self, job: Job, found: list[Candidate], now_ns: int) -> FrameResult:
         camera, frame, period_s = self._camera, job.frame, self._clock.period_s
         assert camera, "plan the frame first"
         rows = [
-            (tuple(box), score, class_id)
-            for box, score, class_id in zip(
-                detections.xyxy.tolist(), detections.score.tolist(), detections.class_id.tolist(), strict=True
-            )
-            if class_id in self._reported and 0 < box[2] - box[0] < math.inf and 0 < box[3] - box[1] < math.inf
+            ((x0, y0, x1, y1), score, class_id)
+            for x0, y0, x1, y1, score, class_id in found
+            if class_id in self._reported and 0 < x1 - x0 < math.inf and 0 < y1 - y0 < math.inf
         ]
         located = {}
         if job.tracker is self._tracker:  # else time has started again since the plan

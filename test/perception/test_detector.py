@@ -17,7 +17,7 @@ HEAD = Head((0,), 6, 8, ((10.0, 20.0),), 1, 2.0, False)
 
 def merged(in_whole, in_tile):
     found = [(Pass(region, 1.0, (0,), (0, 999)), boxes) for region, boxes in ((WHOLE, in_whole), (TILE, in_tile))]
-    return merge(found, 640, 480).xyxy.round().tolist()
+    return Detections.of(merge(found, 640, 480)).xyxy.round().tolist()
 
 
 def test_a_person_cut_by_a_strips_edge_is_one_box():

@@ -67,8 +67,8 @@ def test_guarded_keeps_its_promise_whatever_the_range_says(view, facts, ranges, 
         for run in plan.runs:
             used = np.zeros(run.input_px(facts.stride), np.uint8)
             for one, x, y in run.places:
-                used[x : x + one.input_px()[0], y : y + one.input_px()[1]] += 1
-            assert np.count_nonzero(used) == sum(math.prod(one.input_px()) for one, _, _ in run.places)
+                used[x : x + one.size_px[0], y : y + one.size_px[1]] += 1
+            assert np.count_nonzero(used) == sum(math.prod(one.size_px) for one, _, _ in run.places)
         searched.append(covered(plan, people))
         assert range_m is not None or searched[-1].all()
         assert len(searched) < 3 or np.any(searched[-3:], axis=0).all()
@@ -96,6 +96,14 @@ def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more(view
     assert np.mean(costs) < share * whole and max(costs) < 1.7 * np.mean(costs)
     crowd = [(x, y, x + 12, y + 30) for x in range(0, 1200, 30) for y in (10, 90, 170, 250, 330)]
     assert cost_px(policy.plan(20.0, crowd).runs, 32) <= whole
+
+
+@pytest.mark.parametrize(("least_px", "sizes"), [(28.5, [(544, 160), (448, 224)]), (24, [(512, 160), (448, 224)])])
+def test_the_overview_is_a_little_larger_only_if_that_saves_more_on_the_tile(least_px, sizes):
+    facts = Facts(("person",), ((90, 420), (38, 200), (least_px, 90)), 0.3)
+    policy = Policy(PolicySettings(), facts, View(1242, 375, 722, (173, 173), 1.65))
+    plan = [policy.plan(2.0, NO_TRACKS) for _ in range(2)][-1]
+    assert [run.input_px(32) for run in plan.runs] == sizes
 
 
 @pytest.mark.parametrize("view", [KITTI, View(1242, 375, 721.5)])

@@ -99,5 +99,4 @@ class _Finder:
         facts, (height, width) = self._detector.facts, bgr.shape[:2]
         plan = Plan((whole_frame(facts, width, height, self._settings.policy.max_width),))
         found = self._detector.run(bgr, plan, self._settings.min_score or facts.score_threshold)
-        rows = zip(found.xyxy.tolist(), found.score.tolist(), found.class_id.tolist(), strict=True)
-        return [Sighting(tuple(box), score, facts.names[kind]) for box, score, kind in rows if kind in self._reported]
+        return [Sighting(box[:4], box[4], facts.names[box[5]]) for box in found if box[5] in self._reported]

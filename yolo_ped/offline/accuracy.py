@@ -134,12 +134,12 @@ def find_all(
         whole = whole_frame(detector.facts, photo.width, photo.height)
         heads = detector.candidates(read_photo(photo), whole, MIN_SCORE)
         wanted = [box for head in heads for box in head if class_id in (None, box[5])]
-        found.append(merge([(whole, wanted)], photo.width, photo.height))
+        found.append(Detections.of(merge([(whole, wanted)], photo.width, photo.height)))
     return photos, found
 
 
 def mean_ap50(detector: NetworkDetector, labels: LabelSet) -> float:
     """Over the labelled classes, which are the detector's own."""
     photos, found = find_all(detector, labels.photos)
-    scores = [measure(photos, [one[one.class_id == n] for one in found], n) for n in range(len(labels.names))]
+    scores = [measure(photos, [one.only(n) for one in found], n) for n in range(len(labels.names))]
     return float(np.mean([score.ap50 for score in scores if len(score.people)]))

@@ -10,11 +10,11 @@ import numpy as np
 
 from yolo_ped.bags.inputs import read_inputs
 from yolo_ped.bags.reader import open_bag
+from yolo_ped.network.decode import Candidate
 from yolo_ped.network.model import load_model
 from yolo_ped.offline.matching import BagLabels, Score
 from yolo_ped.offline.replay import choose_inputs, replay_readings
 from yolo_ped.opening import open_pipeline
-from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector, shape_of
 from yolo_ped.perception.plan import Plan, Run
 from yolo_ped.readings import Beam, Reading
@@ -41,7 +41,7 @@ class TimedDetector(NetworkDetector):
 
         return Engine(engine.image, timed)
 
-    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
+    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
         self.network_s, start = 0.0, time.perf_counter()
         found = super().run(bgr, plan, min_score)
         self.total_s = time.perf_counter() - start

@@ -11,8 +11,9 @@ from yolo_ped.errors import InputError
 from yolo_ped.offline.accuracy import MIN_SCORE, Accuracy, by_size, class_in, measure
 from yolo_ped.offline.labels import LabelSet, Photo, read_photo
 from yolo_ped.offline.matching import BAND_EDGES_M, BANDS
+from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import NetworkDetector
-from yolo_ped.perception.layout import Layout, heads_for
+from yolo_ped.perception.layout import cheapest_layout, heads_for
 from yolo_ped.perception.merging import merge
 from yolo_ped.perception.plan import Plan, View, whole_frame
 from yolo_ped.perception.policy import heights_at
@@ -70,11 +71,11 @@ def head_accuracy(detector: NetworkDetector, labels: LabelSet, name: str, min_he
         candidates = detector.candidates(bgr, whole, MIN_SCORE)
         for heads in head_sets:
             boxes = [box for n in heads for box in candidates[n] if box[5] == wanted]
-            found[row_name(heads)].append(merge([(whole, boxes)], photo.width, photo.height))
+            found[row_name(heads)].append(Detections.of(merge([(whole, boxes)], photo.width, photo.height)))
         if SWEEP in found:
-            layout = Layout(facts, views[number], whole)
+            layout = cheapest_layout(facts, views[number], whole)
             swept = detector.run(bgr, Plan((layout.overview, *layout.packed(layout.tiles))), MIN_SCORE)
-            found[SWEEP].append(swept[swept.class_id == wanted])
+            found[SWEEP].append(Detections.of(swept).only(wanted))
     rows = {row: measure(photos, boxes, class_id, min_height_px) for row, boxes in found.items()}
     picks = {}
     if views:

@@ -1,7 +1,7 @@
-"""Boxes, as they pass between the detector and everything else."""
+"""Boxes as arrays, for scoring many at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,28 +10,20 @@ from yolo_ped.network.decode import Candidate
 Box = tuple[float, float, float, float]  # xyxy
 
 
-@dataclass(frozen=True)
-class Detections:
-    """Parallel arrays, one row a box, in source pixels. With no arguments, no boxes."""
+class Detections(NamedTuple):
+    """Parallel arrays, one row a box, in a tenth of the memory that the tuples take."""
 
-    xyxy: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    score: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
-    class_id: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-
-    def __post_init__(self) -> None:
-        if self.xyxy.shape != (len(self.score), 4) or self.class_id.shape != self.score.shape:
-            raise ValueError(f"unequal arrays: {self.xyxy.shape}, {self.score.shape}, {self.class_id.shape}")
-
-    def __len__(self) -> int:
-        return len(self.score)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Detections":
-        return Detections(self.xyxy[rows], self.score[rows], self.class_id[rows])
+    xyxy: np.ndarray
+    score: np.ndarray
+    class_id: np.ndarray
 
     @staticmethod
     def of(boxes: Sequence[Candidate]) -> "Detections":
         table = np.array(boxes, np.float32).reshape(-1, 6)
         return Detections(table[:, :4], table[:, 4], table[:, 5].astype(np.int64))
+
+    def only(self, class_id: int) -> "Detections":
+        return Detections(*(column[self.class_id == class_id] for column in self))
 
 
 def areas(xyxy: np.ndarray) -> np.ndarray:

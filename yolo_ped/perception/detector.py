@@ -11,7 +11,6 @@ import numpy as np
 from yolo_ped.network.decode import Candidate, decode
 from yolo_ped.network.model import Model, load_model
 from yolo_ped.options import option
-from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.merging import Found, merge
 from yolo_ped.perception.plan import Pass, Plan, Run
 from yolo_ped.runtimes.builder import Builder
@@ -45,10 +44,10 @@ def shape_of(run: Run, stride: int) -> Shape:
 
 def draw_into(canvas: np.ndarray, bgr: np.ndarray, run: Run) -> None:
     """Each pass's region at its scale and its place, and padding on the rest."""
-    wide, high = run.places[0][0].input_px()  # the first is in the corner
+    wide, high = run.places[0][0].size_px  # the first is in the corner
     canvas[high:] = canvas[:high, wide:] = PADDING_GREY
     for one, x, y in run.places:
-        (left, top, right, bottom), (wide, high) = one.region, one.input_px()
+        (left, top, right, bottom), (wide, high) = one.region, one.size_px
         patch = bgr[top:bottom, left:right]
         while len(patch) > 3 * high and patch.shape[1] > 3 * wide:  # beyond this, bilinear sampling skips most pixels
             patch = cv2.resize(patch, (patch.shape[1] // 2, len(patch) // 2))
@@ -59,7 +58,7 @@ def locate(boxes: list[Candidate], run: Run) -> Found:
     """From the input's pixels to the source's. In a mosaic, a box belongs to the pass that holds its centre."""
     found = []
     for one, x, y in run.places:
-        own, (wide, high), region = boxes, one.input_px(), one.region
+        own, (wide, high), region = boxes, one.size_px, one.region
         if run is not one:
             left, top, right, bottom = 2.0 * x, 2.0 * y, 2.0 * (x + wide), 2.0 * (y + high)
             own = [box for box in boxes if left <= box[0] + box[2] < right and top <= box[1] + box[3] < bottom]
@@ -108,7 +107,7 @@ class NetworkDetector:
         """For each of the pass's heads, its boxes before NMS, in source pixels."""
         return [locate(boxes, one)[0][1] for boxes in self._boxes(bgr, one, min_score)]
 
-    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
+    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
         boxes = [list(chain(*self._boxes(bgr, run, min_score))) for run in plan.runs]
         return merge(list(chain(*map(locate, boxes, plan.runs))), bgr.shape[1], bgr.shape[0])
 

@@ -19,7 +19,8 @@ SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
 OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
 WIDEST = 0.6  # a walking person's width, as a share of their height
-ROOM_PX, ROOM_SHARE = 12, 0.15  # around a box in its window, in network pixels and as a share of its height
+ROOM_PX, ROOM_SHARE = 14, 0.15  # the least room around a box, in network pixels and as a share of its height
+LANE_M = 3.0  # the width that is searched at the beam's distance
 # The room for windows beside a tile, and with none. Each is a graph to build and keep.
 ROOMS_PX, WINDOWS_ALONE_PX = (0, 64, 96, 128, 192, 256, 320), (128, 256)
 RUN_COST_PX = 10_000  # the time of a run that does not depend on its size, in input pixels
@@ -45,55 +46,71 @@ def _starts(length: int, size: int) -> list[int]:
     return sorted({round(n * (length - size) / (SWEEP_FRAMES - 1)) for n in range(SWEEP_FRAMES)})
 
 
+def _span(source_px: float, scale: float, stride: int) -> int:
+    """The source pixels that fill the smallest input side with room for these."""
+    return int(math.ceil(source_px * scale / stride) * stride / scale + 1e-6)
+
+
+def _overview_scales(view: View, full: float, stride: int) -> list[float]:
+    """An exact half is the quickest to resize to. Any other scale is rounded to fill the input across or down."""
+    sides = view.width, view.height
+    share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / full, 1 / 3)
+    if share >= 0.5:
+        return [full / 2]
+    return [_span(side * share - stride / 2 / full, full, stride) * full / side for side in sides]
+
+
+def cheapest_layout(facts: Facts, view: View, whole: Pass) -> "Layout":
+    """A larger overview leaves the tiles shorter people, who need a lower strip."""
+    scales = sorted(_overview_scales(view, whole.scale, facts.stride), reverse=True)
+    return min((Layout(facts, view, whole, scale) for scale in scales), key=lambda layout: layout.cost_px)
+
+
 class Layout:
-    def __init__(self, facts: Facts, view: View, whole: Pass) -> None:
+    def __init__(self, facts: Facts, view: View, whole: Pass, overview_scale: float) -> None:
         assert view.horizon_px is not None and view.camera_height_m is not None
         self._facts, self._view, self._scale = facts, view, whole.scale
         self._horizon_px, self._camera_height_m = view.horizon_px, view.camera_height_m
 
-        scale = self._overview_scale()
-        unseen_px = min(low for low, _ in facts.bands_px) / scale  # shorter people are the tiles' job
+        self.overview = make_pass(facts, whole.region, overview_scale, whole.heads)
+        far = make_pass(facts, whole.region, overview_scale, whole.heads[1:] or whole.heads)
+        self.near_px = min(facts.bands_px[0][0] / overview_scale, far.heights_px[1])  # head 0 is wanted from here
+        self.far_overview = self._below_the_sky(far)
+
+        unseen_px = self.overview.heights_px[0]  # shorter people are the tiles' job
         self.trusted_px = TRUST * unseen_px  # a shorter track is given a window
-        self.overview = make_pass(facts, whole.region, scale, whole.heads)
-        far = make_pass(facts, whole.region, scale, whole.heads[1:] or whole.heads)
-        self.near_px = min(facts.bands_px[0][0] / scale, far.heights_px[1])  # head 0 is wanted from here
-
-        margin = view.focal_px * math.tan(SLOPE_RAD)
-        above, below = max(1 - view.camera_height_m / TALLEST_M, 0), view.camera_height_m / SHORTEST_M
-        # The sky is above everyone who needs no head 0, and on level ground above everyone whom the other heads suit.
-        sky = view.horizon_px[0] - max(margin + above * self.near_px, above * min(far.heights_px[1], 2 * view.height))
-        rows = min(self._span(max(view.height - sky, 1), scale), view.height)
-        self.far_overview = replace(far, region=(0, view.height - rows, view.width, view.height))
-
         fine_px = self.trusted_px * whole.scale  # the finest head that reaches this is enough, with those below it
         self._fine_heads = whole.heads[heads_for(facts, fine_px, fine_px)[-1] :]
-        top, bottom = view.horizon_px[0] - margin - above * unseen_px, view.horizon_px[1] + margin + below * unseen_px
-        top, bottom = min(max(top, 0), view.height), min(max(bottom, 0), view.height)
-        overlap = WIDEST * unseen_px + 4
-        width = min(self._span((view.width + (SWEEP_FRAMES - 1) * overlap) / SWEEP_FRAMES, whole.scale), view.width)
-        height = min(self._span(max(bottom - top + 2, 1.5 * self.trusted_px), whole.scale), view.height)
-        lefts = _starts(view.width, width)
-        self.tiles = [self._fine(left, round((top + bottom - height) / 2), width, height) for left in lefts]
+        self.tiles = self._tiles(unseen_px)
         self.turns = self._turns()
+        self.cost_px = cost_px([self.overview, self.tiles[0]], facts.stride)
 
         tile_px, self._height = self.tiles[0].input_px(facts.stride)
         self._widths = sorted({*WINDOWS_ALONE_PX, *(tile_px + room for room in ROOMS_PX)})
         mosaics = [Mosaic(width, self._height, self.tiles[0].places) for width in self._widths]
         self.repertoire: list[Run] = [self.overview, self.far_overview, *dict.fromkeys(self.turns), *mosaics]
 
-    def _overview_scale(self) -> float:
-        """An exact half is the quickest to resize to. Any other scale is rounded to fill the padded input one way."""
-        sides = self._view.width, self._view.height
-        share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / self._scale, 1 / 3)
-        if share >= 0.5:
-            return self._scale / 2
-        half_cell = self._facts.stride / 2 / self._scale
-        return min(self._span(side * share - half_cell, self._scale) * self._scale / side for side in sides)
+    def _rows(self, height_px: float, slope_rad: float = SLOPE_RAD) -> tuple[int, int]:
+        """The rows of the image in which people up to this tall can stand."""
+        margin = self._view.focal_px * math.tan(slope_rad)
+        top = self._horizon_px[0] - margin - max(1 - self._camera_height_m / TALLEST_M, 0) * height_px
+        bottom = self._horizon_px[1] + margin + self._camera_height_m / SHORTEST_M * height_px
+        return min(max(math.floor(top), 0), self._view.height), min(max(math.ceil(bottom), 0), self._view.height)
 
-    def _span(self, source_px: float, scale: float) -> int:
-        """The source pixels that fill the smallest input side with room for these."""
-        stride = self._facts.stride
-        return int(math.ceil(source_px * scale / stride) * stride / scale)
+    def _below_the_sky(self, far: Pass) -> Pass:
+        """The sky is above everyone who needs no head 0, and on level ground above everyone whom `far` suits."""
+        width, height = self._view.width, self._view.height
+        sky = min(self._rows(self.near_px)[0], self._rows(min(far.heights_px[1], 2 * height), 0.0)[0])
+        rows = min(_span(max(height - sky, 1), far.scale, self._facts.stride), height)
+        return replace(far, region=(0, height - rows, width, height))
+
+    def _tiles(self, tallest_px: float) -> list[Pass]:
+        """The strip, in parts that overlap by a person's width."""
+        view, (top, bottom) = self._view, self._rows(tallest_px)
+        wide = (view.width + (SWEEP_FRAMES - 1) * (WIDEST * tallest_px + 4)) / SWEEP_FRAMES
+        width = min(_span(wide, self._scale, self._facts.stride), view.width)
+        height = min(_span(max(bottom - top, 1.5 * self.trusted_px), self._scale, self._facts.stride), view.height)
+        return [self._fine(left, (top + bottom - height) // 2, width, height) for left in _starts(view.width, width)]
 
     def _fine(self, left: int, top: int, width: int, height: int) -> Pass:
         """A full-resolution pass, moved up or down into the image."""
@@ -112,19 +129,20 @@ class Layout:
 
     def packed(self, passes: list[Pass]) -> list[Run]:
         """A stretched tile runs alone."""
-        alone = [one for one in passes if one.input_px()[1] > self._height]
+        alone = [one for one in passes if one.size_px[1] > self._height]
         return [*alone, *pack([one for one in passes if one not in alone], self._widths, self._height)]
 
     def ahead(self, height_px: float) -> Box:
-        """The box of a person of this height in the middle of the view."""
+        """The lane in the middle of the view, where a tall adult has this height."""
         feet = sum(self._horizon_px) / 2 + height_px * self._camera_height_m / TALLEST_M
         feet = min(max(feet, height_px), self._view.height)
-        return self._view.width / 2 - height_px, feet - height_px, self._view.width / 2 + height_px, feet
+        middle, half = self._view.width / 2, height_px * LANE_M / TALLEST_M / 2
+        return middle - half, feet - height_px, middle + half, feet
 
     def padded(self, box: Box) -> Box:
         """With room for a tracked person to have moved, and for the network to see some background."""
         left, top, right, bottom = box
-        y = (ROOM_PX + ROOM_SHARE * (bottom - top) * self._scale) / self._scale
+        y = max(ROOM_PX / self._scale, ROOM_SHARE * (bottom - top))
         x = max(y, (bottom - top - right + left) / 2)
         return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
 

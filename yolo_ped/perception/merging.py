@@ -6,7 +6,6 @@ from math import inf
 import cv2
 
 from yolo_ped.network.decode import Candidate
-from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.plan import TRUST, Pass
 
 NMS_IOU = 0.55
@@ -96,7 +95,7 @@ def _held(box: Candidate, others: list[Candidate], share: float, times_area: flo
     return False
 
 
-def merge(found: Found, width: int, height: int) -> Detections:
+def merge(found: Found, width: int, height: int) -> list[Candidate]:
     """A box that a region cuts at the head or feet would give a wrong distance, and another pass covers that person.
 
     So it goes, as does one near an edge that is part of a larger one. One cut at a side stays if no whole box holds it.
@@ -107,4 +106,4 @@ def merge(found: Found, width: int, height: int) -> Detections:
     boxes = suppress(clear + near)
     if halves := [box for box in cut if not _held(box, boxes, 0.5, 0.0, 0.0)]:
         boxes = sorted(boxes + suppress(halves), key=lambda box: -box[4])
-    return Detections.of(boxes)
+    return boxes

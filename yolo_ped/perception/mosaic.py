@@ -9,7 +9,7 @@ def _columns(passes: Sequence[Pass], height: int) -> list[tuple[int, list[tuple[
     """Widest first, each into the first free rectangle that holds it, or else at the top of a new column."""
     columns: list[tuple[int, list[tuple[Pass, int, int]]]] = []
     free: list[tuple[int, int, int, int, int]] = []  # column, x, y, width, height
-    for (wide, high), one in sorted(((one.input_px(), one) for one in passes), key=lambda x: x[0], reverse=True):
+    for (wide, high), one in sorted(((one.size_px, one) for one in passes), key=lambda x: x[0], reverse=True):
         for room in free:
             if wide <= room[3] and high <= room[4]:
                 free.remove(room)

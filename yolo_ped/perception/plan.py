@@ -7,8 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
+from yolo_ped.network.decode import Candidate
 from yolo_ped.network.facts import Facts
-from yolo_ped.perception.detections import Box, Detections
+from yolo_ped.perception.detections import Box
 
 MAX_WIDTH = 1280
 TRUST = 1.2  # a box is vague up to this many times the least height that its pass finds
@@ -40,10 +41,15 @@ class Pass:
     def places(self) -> tuple[tuple["Pass", int, int], ...]:
         return ((self, 0, 0),)
 
-    def input_px(self, stride: int = 1) -> tuple[int, int]:
-        """The region's width and height once scaled, and padded to the network's stride."""
+    @cached_property
+    def size_px(self) -> tuple[int, int]:
+        """The region's width and height once scaled."""
         left, top, right, bottom = self.region
-        width, height = round((right - left) * self.scale) or 1, round((bottom - top) * self.scale) or 1
+        return round((right - left) * self.scale) or 1, round((bottom - top) * self.scale) or 1
+
+    def input_px(self, stride: int) -> tuple[int, int]:
+        """That size, padded to the network's stride."""
+        width, height = self.size_px
         return width + -width % stride, height + -height % stride
 
     def holds(self, box: Box) -> bool:
@@ -67,7 +73,7 @@ class Mosaic:
     def heads(self) -> tuple[int, ...]:
         return self.places[0][0].heads
 
-    def input_px(self, stride: int = 1) -> tuple[int, int]:
+    def input_px(self, stride: int) -> tuple[int, int]:
         return self.width, self.height
 
 
@@ -113,5 +119,5 @@ class Detector(Protocol):
     def warm(self, runs: Iterable[Run]) -> None:
         """Compile and run each once, so that none is slow later, and free all others. Takes seconds."""
 
-    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
+    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
         """The boxes of every class, merged across heads and passes, best first."""

@@ -7,7 +7,7 @@ from yolo_ped.errors import InputError
 from yolo_ped.network.facts import Facts
 from yolo_ped.options import option
 from yolo_ped.perception.detections import Box
-from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Layout, cost_px, heads_for
+from yolo_ped.perception.layout import SHORTEST_M, SWEEP_FRAMES, TALLEST_M, Layout, cheapest_layout, cost_px, heads_for
 from yolo_ped.perception.plan import MAX_WIDTH, Pass, Plan, Run, View, make_pass, whole_frame
 
 POLICIES = ("guarded", "all", "paper")
@@ -48,8 +48,8 @@ class Policy:
         }
         self._layout = None
         if self._name == "guarded" and settings.regions and view.horizon_px is not None:
-            layout = Layout(facts, view, whole)
-            if cost_px([layout.overview, layout.tiles[0]], facts.stride) < 0.7 * cost_px([whole], facts.stride):
+            layout = cheapest_layout(facts, view, whole)
+            if layout.cost_px < 0.7 * cost_px([whole], facts.stride):
                 self._layout = layout
         self._frame = -1
         self._wanted_until = [-1] * len(heads)

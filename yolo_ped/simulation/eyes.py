@@ -7,10 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
+from yolo_ped.network.decode import Candidate
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.camera import Camera
 from yolo_ped.perception.classes import class_ids
-from yolo_ped.perception.detections import Box, Detections
+from yolo_ped.perception.detections import Box
 from yolo_ped.perception.plan import Detector, Plan, Run
 from yolo_ped.pipeline import PipelineSettings
 from yolo_ped.simulation.conditions import DRIFT_S, Conditions, edge_unit_px
@@ -20,7 +21,6 @@ from yolo_ped.simulation.street import Street
 HALF_WIDTH, HALF_DEPTH = 0.16, 0.06  # of a box, in heights
 SLICES = 5
 LEAST_VISIBLE = 0.5
-NOTHING = Detections()
 
 
 class Eyes(Protocol):
@@ -57,8 +57,7 @@ class ModelledEyes:
         self.description = f"modelled boxes from {conditions.smallest_px:g} px tall: {conditions.noise}"
         self._shape = (settings.camera.image_height, settings.camera.image_width, 3)
         self._smallest_px = conditions.smallest_px * max(settings.camera.image_width / settings.policy.max_width, 1.0)
-        self._class_id = np.array([min(class_ids(settings.classes, facts.names)[1])])
-        self._score = np.ones(1, np.float32)
+        self._class_id = min(class_ids(settings.classes, facts.names)[1])
 
     def begin(self, stage: Stage, rng: np.random.Generator) -> None:
         self._stage, self._rng = stage, rng
@@ -119,10 +118,8 @@ class ModelledEyes:
     def warm(self, runs: Iterable[Run]) -> None:
         """Nothing needs compiling."""
 
-    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> Detections:
-        if not self._box or not plan.covers(self._box):
-            return NOTHING
-        return Detections(np.array([self._box], np.float32), self._score, self._class_id)
+    def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
+        return [(*self._box, 1.0, self._class_id)] if self._box and plan.covers(self._box) else []
 
 
 class DrawnEyes:

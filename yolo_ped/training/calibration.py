@@ -69,7 +69,7 @@ def _hits(
     )
     truth, person = (xyxy * scale + np.tile(shift, 2))[None], person_class(detector.facts.names)
     heads = map(Detections.of, detector.candidates(window, whole_frame(detector.facts, side, side), threshold))
-    return [bool((iou(truth, head.xyxy[head.class_id == person]) > 0.5).any()) for head in heads]
+    return [bool((iou(truth, head.only(person).xyxy) > 0.5).any()) for head in heads]
 
 
 def _edge(heights_px: np.ndarray, slack: np.ndarray, start: int, way: int) -> float:

@@ -36,8 +36,8 @@ def find_decoys(detector: NetworkDetector, store: PhotoStore) -> list[Decoy]:
         width, height = whole.input_px(SIZE_STEP_PX)
         found = detector.run(store.pixels(index), Plan((Mosaic(width, height, whole.places),)), MIN_SCORE)
         decoys += [
-            Decoy(index, xyxy, (xyxy[3] - xyxy[1]) * whole.scale, score)
-            for xyxy, score in zip(found.xyxy, found.score.tolist(), strict=True)
+            Decoy(index, np.array(xyxy), (xyxy[3] - xyxy[1]) * whole.scale, score)
+            for *xyxy, score, _ in found
             if score < MAX_SCORE
         ]
     return decoys
