@@ -13,12 +13,12 @@ Priors on the last two are left wide here. ranging.py applies the real ones, whi
 
 import math
 
-import cv2
 import numpy as np
 
 from yolo_ped.perception.camera import Camera, wrap
 from yolo_ped.perception.detections import Box
 from yolo_ped.perception.figure import Figure
+from yolo_ped.perception.kalman import Measurement, Move, Noise, Vector, corrected, moved
 
 X, Y, VX, VY, SCALE, TILT = range(6)
 FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
@@ -41,31 +41,24 @@ JUMP_SIGMAS = 3.0
 HIDDEN_DOUBT = 2.5
 
 
-def transition(
-    step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera
-) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix that moves every state on by one step, and the noise that the step adds."""
+def transition(step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera) -> tuple[Move, Noise]:
+    """What moves every state on by one step, and the noise that the step adds."""
     turn, travel_m = yaw_rate_rps * step_s, (speed_mps or 0.0) * step_s
     c, s = math.cos(turn), math.sin(turn)
     mount_x, mount_y, _ = camera.pose.xyz_m
     # The camera's own displacement, along the new axes.
     moved_x = travel_m * math.cos(turn / 2) + mount_x * (1 - c) - mount_y * s
     moved_y = -travel_m * math.sin(turn / 2) + mount_y * (1 - c) + mount_x * s
-    move = np.zeros((6, 6))
-    move[X] = c, s, c * step_s, s * step_s, -moved_x, 0
-    move[Y] = -s, c, -s * step_s, c * step_s, -moved_y, 0
-    move[VX, VX] = move[VY, VY] = c
-    move[VX, VY], move[VY, VX] = s, -s
-    move[SCALE, SCALE] = move[TILT, TILT] = 1
-    noise = np.zeros((6, 6))
-    for place, pace, power in (
-        (X, VX, UNKNOWN_MOTION_NOISE if speed_mps is None else ALONG_NOISE),
-        (Y, VY, ACROSS_NOISE),
-    ):
-        noise[place, place] = power * step_s**3 / 3
-        noise[place, pace] = noise[pace, place] = power * step_s**2 / 2
-        noise[pace, pace] = power * step_s
-    noise[TILT, TILT] = TILT_NOISE * step_s
+
+    def move(x: float, y: float, vx: float, vy: float, scale: float, tilt: float) -> Vector:
+        x, y = x + vx * step_s, y + vy * step_s
+        x, y = c * x + s * y - moved_x * scale, c * y - s * x - moved_y * scale
+        return [x, y, c * vx + s * vy, c * vy - s * vx, scale, tilt]
+
+    along = UNKNOWN_MOTION_NOISE if speed_mps is None else ALONG_NOISE
+    noise = [(TILT, TILT, TILT_NOISE * step_s)]
+    for place, pace, power in (X, VX, along * step_s), (Y, VY, ACROSS_NOISE * step_s):
+        noise += [(place, place, power * step_s**2 / 3), (place, pace, power * step_s / 2), (pace, pace, power)]
     return move, noise
 
 
@@ -99,19 +92,11 @@ class Track:
             (NEW_WIDTH_SIGMA if cut else 1.41 * edge / size) * reach,
             edge * reach * (1 + abs(figure.side_cut)),
         )
-        spread = np.diag(
-            [
-                0,
-                0,
-                ALONG_SIGMA if ego_known else UNKNOWN_SPEED_SIGMA,
-                ACROSS_SIGMA,
-                FIRST_SCALE_SIGMA,
-                0.15 if camera.mount_known else 2.0,
-            ]
-        )
+        speed_sigma, tilt_sigma = ALONG_SIGMA if ego_known else UNKNOWN_SPEED_SIGMA, 0.15 if camera.mount_known else 2.0
+        spread = np.diag([0, 0, speed_sigma, ACROSS_SIGMA, FIRST_SCALE_SIGMA, tilt_sigma])
         spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
-        self.state = np.array([c * reach, s * reach, 0, 0, FIRST_SCALE, 0])
-        self.cov = spread @ spread.T
+        self.values: Vector = [c * reach, s * reach, 0.0, 0.0, FIRST_SCALE, 0.0]
+        self.covs: list[Vector] = (spread @ spread.T).tolist()
         self._jumped_s = self._since_start_s = 0.0
         self._widest_rad = figure.width_rad
         self._by_width = cut  # so far, the distance rests on an assumed aspect
@@ -120,9 +105,8 @@ class Track:
             self._correct([self._ground_row(figure, camera, edge**2)], camera)
 
     def _expect(self, camera: Camera) -> None:
-        """Plain floats of the state, and what the camera should see of it."""
-        x, y, _, _, scale, tilt = self.values = self.state.tolist()
-        self.covs: list[list[float]] = self.cov.tolist()
+        """What the camera should see of the state."""
+        x, y, _, _, scale, tilt = self.values
         self.bearing_rad = math.atan2(y, x)
         self.size = size = 1 / (math.hypot(x, y) + 1e-3)
         self.feet = camera.pose.xyz_m[2] * scale * size + tilt
@@ -131,9 +115,8 @@ class Track:
         self.bearing_sigma = abs(xx + yy - along) ** 0.5 * size
         self.size_sigma = abs(along) ** 0.5 * size  # as a fraction of the size
 
-    def move(self, move: np.ndarray, noise: np.ndarray, step_s: float, camera: Camera) -> None:
-        self.state = move.dot(self.state)
-        self.cov = move.dot(self.cov).dot(move.T) + noise
+    def move(self, move: Move, noise: Noise, step_s: float, camera: Camera) -> None:
+        self.values, self.covs = move(*self.values), moved(self.covs, move, noise)
         self.unseen_s += step_s
         self._since_start_s += step_s
         self._expect(camera)
@@ -159,7 +142,7 @@ class Track:
         seen_size, cut = figure.feet - figure.head, figure.height_cut
         if self._by_width and not cut:  # a first true height corrects the distance, and is no motion
             self._by_width = False
-            self.state[:2] *= self.size / seen_size
+            self.values[:2] = [value * self.size / seen_size for value in self.values[:2]]
             self._expect(camera)
         size = self.size
         self._widest_rad = max(figure.width_rad, self._widest_rad * (1 - NARROWING_PER_S * step_s))
@@ -169,7 +152,7 @@ class Track:
         edge_var = edge**2 * max(1.0, min(EDGE_MEMORY_S / step_s, self.hits / 3))
         bearing_var = edge_var * (4 if figure.side_cut else 0.7)
         bearing_error = wrap(self.bearing_of(figure, size) - self.bearing_rad)
-        rows: list[tuple[float, ...]] = [(-s * size, c * size, 0, 0, 0, 0, bearing_error, bearing_var)]
+        rows = [(-s * size, c * size, 0.0, 0.0, bearing_error, bearing_var)]
         doubt = 1.0
         if not cut or seen_size > size:
             # Legs that come out from behind a car double a box. That is no motion: resist it, then start again.
@@ -179,48 +162,36 @@ class Track:
                 self._start(figure, camera, ego_known)
                 return
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
-            rows.append((shrink_x, shrink_y, 0, 0, 0, 0, seen_size - size, 2 * edge_var * doubt))
+            rows.append((shrink_x, shrink_y, 0.0, 0.0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
             new = self._since_start_s < NEW_S
             sigma, memory_s = (NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S) if new else (WIDTH_SIGMA, WIDTH_MEMORY_S)
             width_var = (sigma * size) ** 2 * max(1.0, memory_s / step_s)
             by_width = max((self._widest_rad if new else figure.width_rad) / self.aspect, seen_size)
-            rows.append((shrink_x, shrink_y, 0, 0, 0, 0, by_width - size, width_var))
+            rows.append((shrink_x, shrink_y, 0.0, 0.0, by_width - size, width_var))
         if not (figure.head_cut and figure.feet_cut):
             ground_var = edge_var * doubt + WOBBLE_SIGMA**2 * max(0.0, 0.3 / step_s - 1)
             rows.append(self._ground_row(figure, camera, ground_var))
         self._learn_aspect(figure, step_s)
         self._correct(rows, camera)
 
-    def _ground_row(self, figure: Figure, camera: Camera, variance: float) -> tuple[float, ...]:
+    def _ground_row(self, figure: Figure, camera: Camera, variance: float) -> Measurement:
         """The dip of the waist, whose error is independent of the size's; or of the one edge that is not cut."""
         up = 0.0 if figure.head_cut else 1.0 if figure.feet_cut else 0.5
         height_m, size = camera.pose.xyz_m[2], self.size
         lever = -(height_m * self.values[SCALE] - up) * size**3
         error = figure.feet + up * (figure.head - figure.feet) - (self.feet - up * size)
         x, y = self.values[:2]
-        return lever * x, lever * y, 0, 0, height_m * size, 1, error, variance + WOBBLE_SIGMA**2
+        return lever * x, lever * y, height_m * size, 1.0, error, variance + WOBBLE_SIGMA**2
 
-    def _correct(self, rows: list[tuple[float, ...]], camera: Camera) -> None:
-        """Each row is a measurement's gradient, then its error, then its variance."""
-        table = np.array(rows)
-        gradient = table[:, :6]
-        cross = gradient.dot(self.cov)
-        total = cross.dot(gradient.T)
-        for i, row in enumerate(rows):
-            total[i, i] += row[7]
-        gain = cv2.solve(total, cross, flags=cv2.DECOMP_CHOLESKY)[1]  # a fifth of the time of numpy's
-        self.state += table[:, 6].dot(gain)
-        if not 0.2 < self.state[SCALE] < 2:
-            self.state[SCALE] = np.clip(self.state[SCALE], 0.2, 2)
-        self.cov = cv2.completeSymm(self.cov - cross.T.dot(gain))
+    def _correct(self, measurements: list[Measurement], camera: Camera) -> None:
+        self.values, self.covs = corrected(self.values, self.covs, measurements)
+        self.values[SCALE] = min(max(self.values[SCALE], 0.2), 2.0)
         self._expect(camera)
 
     def change_frame(self, speed_mps: float, camera: Camera) -> None:
         """Add a speed to the velocity, when the vehicle's own becomes known or unknown."""
-        change = np.eye(6)
-        change[VX, SCALE] = speed_mps
-        self.move(change, np.zeros((6, 6)), 0.0, camera)
+        self.move(lambda x, y, vx, vy, scale, tilt: [x, y, vx + speed_mps * scale, vy, scale, tilt], [], 0.0, camera)
 
 
 def _edge_sigma(size: float, figure: Figure, camera: Camera) -> float:
