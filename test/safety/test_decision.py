@@ -115,3 +115,16 @@ def test_faint_boxes_now_and_then_never_brake():
     for frame in range(22):
         road.walkers = [ghost] * (frame % 3 == 0)
         assert road.step().alert.level is Level.CLEAR
+
+
+@pytest.mark.parametrize(("score", "frames"), [(0.9, [7, 7]), (0.35, [7, 8])])
+def test_a_missed_frame_confirms_a_threat_only_if_the_boxes_before_it_were_strong(score, frames):
+    first_brakes = []
+    for missed in (None, 7):
+        road, seen = Road(speed_mps=9, rate_hz=10), []
+        road.detector.score, walker = score, Walker(26.3)
+        for frame in range(10):
+            road.walkers = [walker] * (frame != missed)
+            seen.append(road.step().alert.level)
+        first_brakes.append(seen.index(Level.BRAKE))
+    assert first_brakes == frames

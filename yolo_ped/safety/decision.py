@@ -48,8 +48,8 @@ class Decision:
             if track.hits < CONFIRMED_HITS or track.evidence < CREDIBLE or threat.level is Level.CLEAR:
                 continue
             warns, brakes = earlier.get(track.id, (0, 0))
-            # A short track that has vanished was probably never a person; a long one probably still is.
-            step = not track.missed_s or track.hits >= 2 * CONFIRMED_HITS
+            # A short or faint track that has vanished was probably never a person; any other probably still is.
+            step = not track.missed_s or (track.hits >= 2 * CONFIRMED_HITS and track.evidence >= 2 * CREDIBLE)
             warns, brakes = self._streaks[track.id] = warns + step, (brakes + step) * (threat.level is Level.BRAKE)
             if brakes >= FRAMES_RUNNING:
                 braking.append(threat)
