@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from road import Road, Walker, levels
+from road import BUMPER_M, Road, Walker, levels
 
 from yolo_ped.perception.plan import Pass, Plan
 from yolo_ped.results import Level
@@ -71,3 +71,14 @@ def test_a_crowd_is_all_reported_and_its_nearest_are_tracked():
     sightings = road.drive(0.2)[-1].sightings
     assert len(sightings) == 132
     assert [seen.track_id is not None for seen in sightings[:99]] == [True] * 99
+
+
+@pytest.mark.parametrize("rate_hz", [10, 30])
+@pytest.mark.parametrize("first_m", [20, 24])
+def test_with_no_twist_a_track_that_seemed_to_pull_away_is_still_braked_for_in_time(rate_hz, first_m):
+    road = Road(Walker(first_m, vx_mps=18), speed_mps=10, rate_hz=rate_hz)
+    road.twist = False
+    road.drive(1)
+    road.walkers[0].vx_mps = 0
+    road.until(Level.BRAKE)
+    assert 11 < road.walkers[0].x_m - road.x_m - BUMPER_M < 20

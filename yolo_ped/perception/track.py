@@ -39,6 +39,8 @@ NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S, NEW_S = 0.1, 0.05, 1.0
 NARROWING_PER_S = 0.3  # a box that narrows faster than this shows legs closing, not someone leaving
 JUMP_SIGMAS = 3.0
 HIDDEN_DOUBT = 2.5
+# Boxes that keep exceeding the expected size by this much show that the closing speed is wrong, and has been a while.
+OUTGROWN_SIGMAS, OUTGROWN_S, OUTGROWN_NOISE = 1.5, 0.3, 150.0
 
 
 def transition(step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera) -> tuple[Move, Noise]:
@@ -97,7 +99,7 @@ class Track:
         spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
         self.values: Vector = [c * reach, s * reach, 0.0, 0.0, FIRST_SCALE, 0.0]
         self.covs: list[Vector] = (spread @ spread.T).tolist()
-        self._jumped_s = self._since_start_s = 0.0
+        self._jumped_s = self._since_start_s = self._outgrown = 0.0
         self._widest_rad = figure.width_rad
         self._by_width = cut  # so far, the distance rests on an assumed aspect
         self._expect(camera)
@@ -156,11 +158,14 @@ class Track:
         doubt = 1.0
         if not cut or seen_size > size:
             # Legs that come out from behind a car double a box. That is no motion: resist it, then start again.
-            jump = abs(seen_size - size) / math.hypot(self.size_sigma * size, 1.41 * edge) / JUMP_SIGMAS
+            sigmas = (seen_size - size) / math.hypot(self.size_sigma * size, 1.41 * edge)
+            jump = abs(sigmas) / JUMP_SIGMAS
             self._jumped_s = self._jumped_s + min(step_s, 0.1) if jump > 1.5 else 0.0
             if self._jumped_s > 0.15:
                 self._start(figure, camera, ego_known)
                 return
+            if not ego_known and self._catches_up(sigmas, min(step_s, 0.1)):
+                jump = 0.0
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0.0, 0.0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
@@ -174,6 +179,19 @@ class Track:
             rows.append(self._ground_row(figure, camera, ground_var))
         self._learn_aspect(figure, step_s)
         self._correct(rows, camera)
+
+    def _catches_up(self, sigmas: float, step_s: float) -> bool:
+        """Loosen the distance and its rate if boxes keep outgrowing the track, as when it began on a false box.
+
+        With no ego speed, nothing else would undo a wrong start before the brake is due.
+        """
+        self._outgrown += (min(max(sigmas, -JUMP_SIGMAS), JUMP_SIGMAS) - self._outgrown) * step_s / OUTGROWN_S
+        if self._outgrown < OUTGROWN_SIGMAS:
+            return False
+        c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
+        along = np.array([c * OUTGROWN_S, s * OUTGROWN_S, c, s, 0, 0])
+        self.covs = (self.covs + OUTGROWN_NOISE * step_s * np.outer(along, along)).tolist()
+        return True
 
     def _ground_row(self, figure: Figure, camera: Camera, variance: float) -> Measurement:
         """The dip of the waist, whose error is independent of the size's; or of the one edge that is not cut."""
