@@ -2,9 +2,8 @@ import argparse
 from pathlib import Path
 
 from yolo_ped.cli.arguments import bounded, require_torch
-from yolo_ped.errors import InputError
 from yolo_ped.network.facts import assumed_facts
-from yolo_ped.network.model import load_model, save_model
+from yolo_ped.network.model import load_model, require_no_model, save_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from yolo_ped.training.photos import read_sets
 
     model = load_model(args.model)
-    if any(args.out.glob("model.*")):
-        raise InputError(f"{args.out}: already holds a model; choose another --out")
+    require_no_model(args.out)
     labels = read_sets(args.labels)
     args.out.mkdir(parents=True, exist_ok=True)
     weights, ranks = compress(model, labels, args.keep, args.steps)

@@ -91,6 +91,11 @@ def load_model(name: str) -> Model:
     return Model(text, graph, weights, facts, digest)
 
 
+def require_no_model(folder: Path) -> None:
+    if any(folder.glob("model.*")):
+        raise InputError(f"{folder}: already holds a model; choose another --out")
+
+
 def save_model(cfg: Path, text: str, weights: Weights, facts: Facts) -> None:
     stored = safetensors_bytes(weights)
     measured = facts_json(facts, hashlib.sha256(stored).hexdigest())

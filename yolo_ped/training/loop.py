@@ -18,7 +18,7 @@ from yolo_ped.errors import InputError
 from yolo_ped.files import read_text
 from yolo_ped.network.cfg import parse_cfg, with_classes
 from yolo_ped.network.facts import assumed_facts
-from yolo_ped.network.model import find_cfg, load_model, save_model
+from yolo_ped.network.model import find_cfg, load_model, require_no_model, save_model
 from yolo_ped.offline.accuracy import mean_ap50
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.training.crops import Cropper
@@ -85,8 +85,8 @@ class Run:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._rank = recipe, int(os.environ.get("RANK", 0))
         self._cfg_path, self._checkpoint = recipe.out / "model.cfg", recipe.out / "training.checkpoint"
-        if not self._checkpoint.exists() and any(recipe.out.glob("model.*")):
-            raise InputError(f"{recipe.out}: already holds a model; choose another --out")
+        if not self._checkpoint.exists():
+            require_no_model(recipe.out)
         self._labels = read_sets(recipe.labels)
         self._val = read_sets([recipe.val], self._labels.names) if recipe.val else None
         source = find_cfg(recipe.model)
