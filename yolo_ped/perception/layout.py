@@ -19,7 +19,7 @@ SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
 OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
 WIDEST = 0.6  # a walking person's width, as a share of their height
-ROOM_PX, ROOM_SHARE = 14, 0.15  # the least room around a box, in network pixels and as a share of its height
+ROOM_PX, ROOM_SHARE = 16, 0.15  # the least room around a box, in network pixels and as a share of its height
 LANE_M = 3.0  # the width that is searched at the beam's distance
 # The room for windows beside a tile, and with none. Each is a graph to build and keep.
 ROOMS_PX, WINDOWS_ALONE_PX = (0, 64, 96, 128, 192, 256, 320), (128, 256)

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from math import inf
-
-import cv2
+from operator import itemgetter
 
 from yolo_ped.network.decode import Candidate
 from yolo_ped.perception.plan import TRUST, Pass
 
-NMS_IOU = 0.55
-VOTE_IOU = 0.6
+NMS_IOU, VOTE_IOU = 0.55, 0.6  # rising from a half, as `suppress` relies on
 MAX_BOXES = 300
-CLASSES_APART_PX = 1e6  # each class is moved along by this, so that one cannot suppress another
 EDGE_PX = 2.0
 NEAR_EDGE = 0.25  # of its height: a box of someone's legs or trunk can end this far short of the edge that cuts them
 WELL_INSIDE = 0.1  # of its height: room for the finer box to be larger and still not cut
@@ -19,28 +16,29 @@ WELL_INSIDE = 0.1  # of its height: room for the finer box to be larger and stil
 Found = Sequence[tuple[Pass, list[Candidate]]]  # each pass's boxes, in source pixels
 
 
-def _voted(best: Candidate, boxes: list[Candidate]) -> Candidate:
-    """The weighted mean of the boxes that agree with one, which steadies its edges."""
-    left, top, right, bottom, best_score, best_class = best
-    middle, area = (left + right) / 2, (right - left) * (bottom - top)
-    total = lefts = tops = rights = bottoms = 0.0
-    for x0, y0, x1, y1, score, class_id in [box for box in boxes if box[0] < middle < box[2]]:
-        wide = (x1 if x1 < right else right) - (x0 if x0 > left else left)  # min and max take four times as long
-        shared = wide * ((y1 if y1 < bottom else bottom) - (y0 if y0 > top else top))
-        if class_id == best_class and shared > VOTE_IOU * (area + (x1 - x0) * (y1 - y0) - shared):
-            vote = score * score
-            total += vote
-            lefts, tops, rights, bottoms = lefts + vote * x0, tops + vote * y0, rights + vote * x1, bottoms + vote * y1
-    return lefts / total, tops / total, rights / total, bottoms / total, best_score, best_class
-
-
 def suppress(boxes: list[Candidate]) -> list[Candidate]:
-    """NMS within each class, best first."""
-    if len(boxes) < 2:
-        return boxes
-    xywh = [(x0 + class_id * CLASSES_APART_PX, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1, _, class_id in boxes]
-    kept = cv2.dnn.NMSBoxes(xywh, [box[4] for box in boxes], 0.0, NMS_IOU)
-    return [_voted(boxes[index], boxes) for index in kept[:MAX_BOXES]]
+    """NMS within each class, best first. A kept box is the weighted mean of those that agree, which steadies it."""
+    kept, beaten = [], set()
+    for best in sorted(boxes, key=itemgetter(4), reverse=True):
+        if best in beaten:
+            continue
+        left, top, right, bottom, best_score, best_class = best
+        middle, area = (left + right) / 2, (right - left) * (bottom - top)
+        total = lefts = tops = rights = bottoms = 0.0
+        for box in [box for box in boxes if box[0] < middle < box[2]]:  # no other can overlap it by half
+            x0, y0, x1, y1, score, class_id = box
+            wide = (x1 if x1 < right else right) - (x0 if x0 > left else left)  # min and max take four times as long
+            shared = wide * ((y1 if y1 < bottom else bottom) - (y0 if y0 > top else top))
+            union = area + (x1 - x0) * (y1 - y0) - shared
+            if class_id == best_class and shared > NMS_IOU * union:
+                beaten.add(box)
+                vote = score * score if shared > VOTE_IOU * union else 0.0
+                total, lefts, tops = total + vote, lefts + vote * x0, tops + vote * y0
+                rights, bottoms = rights + vote * x1, bottoms + vote * y1
+        kept.append((lefts / total, tops / total, rights / total, bottoms / total, best_score, best_class))
+        if len(kept) == MAX_BOXES:
+            break
+    return kept
 
 
 def _seen_better(box: Candidate, finer: list[Pass], width: int, height: int) -> bool:
@@ -105,5 +103,5 @@ def merge(found: Found, width: int, height: int) -> list[Candidate]:
     near, cut = ([box for box in own if not _held(box, uncut, 0.8, 2.0, 0.5)] for own in (near, cut))
     boxes = suppress(clear + near)
     if halves := [box for box in cut if not _held(box, boxes, 0.5, 0.0, 0.0)]:
-        boxes = sorted(boxes + suppress(halves), key=lambda box: -box[4])
+        boxes = sorted(boxes + suppress(halves), key=itemgetter(4), reverse=True)
     return boxes
