@@ -1,22 +1,24 @@
 import numpy as np
 import pytest
+from dot_model import dotted, save_dot_model
 from hypothesis import given
 from hypothesis import strategies as st
 
 from yolo_ped.network.decode import decode
 from yolo_ped.network.layers import Head
 from yolo_ped.perception.detections import Detections, iou
-from yolo_ped.perception.detector import PADDING_GREY, draw_into, locate
+from yolo_ped.perception.detector import PADDING_GREY, DetectorSettings, draw_into, locate, open_detector
 from yolo_ped.perception.merging import VOTE_IOU, merge, suppress
 from yolo_ped.perception.mosaic import pack
-from yolo_ped.perception.plan import Pass
+from yolo_ped.perception.plan import Pass, Plan
 
 WHOLE, TILE = (0, 0, 640, 480), (200, 200, 400, 300)
 HEAD = Head((0,), 6, 8, ((10.0, 20.0),), 1, 2.0, False)
 
 
 def merged(in_whole, in_tile):
-    found = [(Pass(region, 1.0, (0,), (0, 999)), boxes) for region, boxes in ((WHOLE, in_whole), (TILE, in_tile))]
+    passes = [Pass(region, 1.0, (0,), (0, 999)) for region in (WHOLE, TILE)]
+    found = [(one, list(map(tuple, boxes))) for one, boxes in zip(passes, (in_whole, in_tile), strict=True)]
     return Detections.of(merge(found, 640, 480)).xyxy.round().tolist()
 
 
@@ -74,6 +76,15 @@ def test_suppression_keeps_the_best_and_leaves_every_box_near_a_kept_one(seed, c
     assert (iou(given_boxes.xyxy, kept.xyxy).max(axis=1) > 0.25).all()
     votes = (iou(given_boxes.xyxy[[scores.argmax()]], given_boxes.xyxy)[0] > VOTE_IOU) * scores**2
     assert kept.xyxy[0] == pytest.approx(np.average(given_boxes.xyxy, axis=0, weights=votes), abs=1e-3)
+
+
+@pytest.mark.parametrize("widths", [(128, 128), (128, 96)], ids=["one engine", "two engines"])
+@pytest.mark.parametrize("cell", [(1, 2), (5, 2)])
+def test_each_run_of_a_plan_sees_its_own_region(tmp_path, widths, cell):
+    detector = open_detector(DetectorSettings(model=str(save_dot_model(tmp_path))))
+    frame, box = dotted(0, cell=cell)
+    runs = tuple(Pass((x, 0, x + wide, 160), 1.0, (0,), (0, 999)) for x, wide in zip((0, 128), widths, strict=True))
+    assert [found[:4] for found in detector.run(frame.bgr, Plan(runs), 0.5)] == [pytest.approx(box, abs=0.01)]
 
 
 def test_a_cell_decodes_by_darknets_formula():

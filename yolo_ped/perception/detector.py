@@ -1,6 +1,6 @@
 """Runs a plan: crop, scale, network, decode, merge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain
@@ -96,19 +96,25 @@ class NetworkDetector:
         for run in wanted.values():
             self.engine(run, store=True)
 
-    def _boxes(self, bgr: np.ndarray, run: Run, min_score: float) -> list[list[Candidate]]:
-        engine = self.engine(run)
-        draw_into(engine.image, bgr, run)
+    def _boxes(self, bgr: np.ndarray, runs: Sequence[Run], min_score: float) -> list[list[list[Candidate]]]:
+        """For each run, each head's. Each step is done for all runs together, since a run empties the CPU's caches."""
+        engines = [self.engine(run) for run in runs]
+        if len({id(engine.image) for engine in engines}) < len(runs):  # an engine holds one image at a time
+            return [self._boxes(bgr, [run], min_score)[0] for run in runs]
+        for engine, run in zip(engines, runs, strict=True):
+            draw_into(engine.image, bgr, run)
+        outputs = [engine.run() for engine in engines]
         return [
-            decode(self._heads[head], logits, min_score) for head, logits in zip(run.heads, engine.run(), strict=True)
+            [decode(self._heads[head], logits, min_score) for head, logits in zip(run.heads, own, strict=True)]
+            for run, own in zip(runs, outputs, strict=True)
         ]
 
     def candidates(self, bgr: np.ndarray, one: Pass, min_score: float) -> list[list[Candidate]]:
         """For each of the pass's heads, its boxes before NMS, in source pixels."""
-        return [locate(boxes, one)[0][1] for boxes in self._boxes(bgr, one, min_score)]
+        return [locate(boxes, one)[0][1] for boxes in self._boxes(bgr, [one], min_score)[0]]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
-        boxes = [list(chain(*self._boxes(bgr, run, min_score))) for run in plan.runs]
+        boxes = [list(chain(*heads)) for heads in self._boxes(bgr, plan.runs, min_score)]
         return merge(list(chain(*map(locate, boxes, plan.runs))), bgr.shape[1], bgr.shape[0])
 
 

@@ -19,7 +19,7 @@ class Shape(NamedTuple):
 @dataclass(frozen=True)
 class Engine:
     image: np.ndarray  # (height, width, 3) BGR: the runtime's own input memory, to be drawn into
-    run: Callable[[], list[np.ndarray]]  # each head's logits, valid until the next call
+    run: Callable[[], list[np.ndarray]]  # each head's logits, valid until this engine runs again
 
 
 class Runtime(Protocol):
