@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from yolo_ped.perception.plan import Pass, Plan
 from yolo_ped.results import Alert, FrameResult, Health, Level, Sighting
 
@@ -21,10 +19,10 @@ RESULT = FrameResult(
     range_m=12.5,
     speed_mps=10.0,
     stopping_distance_m=9.0,
-    corridor_m=np.array([(3.7, 1), (20, 1), (20, -1), (3.7, -1)]),
+    corridor_m=[(3.7, 1), (20, 1), (20, -1), (3.7, -1)],
     base_frame="base",
     ground_z_m=-0.3,
-    stop_line_m=np.array([(12.7, 1), (12.7, -1)]),
-    beam_m=np.array([(3.7, 0, 0.5), (16.2, 0, 0.5)]),
+    stop_line_m=[(12.7, 1), (12.7, -1)],
+    beam_m=[(3.7, 0, 0.5), (16.2, 0, 0.5)],
 )
-EMPTY = replace(RESULT, sightings=(), alert=CLEAR, stop_line_m=None, beam_m=None, corridor_m=np.empty((0, 2)))
+EMPTY = replace(RESULT, sightings=(), alert=CLEAR, stop_line_m=None, beam_m=None, corridor_m=[])

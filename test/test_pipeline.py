@@ -158,7 +158,7 @@ def test_no_input_gives_a_nan_or_a_clear_fault(steps, repeats):
         found = [(*box, 1.0, 0) for box in boxes]
         result = road.pipeline.take(road.pipeline.plan(road.frame()), found, road.now_ns)
         numbers = [n for seen in result.sightings for n in (*seen.position_m, *seen.velocity_mps, seen.height_m)]
-        numbers += [result.alert.gap_m or 0, result.alert.ttc_s or 0, *result.corridor_m.ravel()]
+        numbers += [result.alert.gap_m or 0, result.alert.ttc_s or 0, *np.ravel(result.corridor_m)]
         assert all(map(math.isfinite, numbers))
         assert result.beam_m is None or np.isfinite(result.beam_m).all()
         assert (result.alert.health, result.alert.level) != (Health.FAULT, Level.CLEAR)

@@ -32,7 +32,7 @@ def sighting_colour(sighting: Sighting, alert: Alert) -> Colour:
 
 def from_bumper_m(position_m: tuple[float, float], result: FrameResult) -> float:
     """The distance that is shown for a person: straight from the middle of the bumper, where the corridor starts."""
-    return math.dist(position_m, (result.corridor_m[0] + result.corridor_m[-1]) / 2)
+    return math.dist(position_m, np.add(result.corridor_m[0], result.corridor_m[-1]) / 2)
 
 
 def draw_overlay(bgr: np.ndarray, result: FrameResult, alert: Alert | None = None) -> np.ndarray:

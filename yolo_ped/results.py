@@ -1,11 +1,12 @@
 """What comes out of the pipeline. Positions are in the base frame: x forward, y left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numpy as np
-
 from yolo_ped.perception.plan import Plan
+
+Line = Sequence[tuple[float, ...]]  # its points
 
 
 class Level(IntEnum):
@@ -56,9 +57,9 @@ class FrameResult:
     range_m: float | None  # the reading that the plan used; None if stale or invalid
     speed_mps: float | None
     stopping_distance_m: float | None  # from the bumper
-    corridor_m: np.ndarray  # (n, 2) outline of the ground that the vehicle is about to cover
+    corridor_m: Line  # xy outline of the ground that the vehicle is about to cover
     base_frame: str = "base_link"
     ground_z_m: float = 0.0
     camera_x_m: float = 0.0
-    stop_line_m: np.ndarray | None = None  # (2, 2) across the corridor, where the bumper would stop
-    beam_m: np.ndarray | None = None  # (2, 3) the range sensor, and its return or the end of its reach
+    stop_line_m: Line | None = None  # xy, across the corridor, where the bumper would stop
+    beam_m: Line | None = None  # xyz, from the range sensor to its return or the end of its reach

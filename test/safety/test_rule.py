@@ -130,4 +130,4 @@ def test_live_options_take_effect():
 def test_the_drawn_corridor_is_the_judged_one(sign, curvature, gap_m, offset_m):
     corridor = Corridor(VehicleSettings(), sign, curvature)
     assert corridor.place(*corridor.point(gap_m, offset_m), 0, 0)[:2] == pytest.approx((gap_m, offset_m), abs=1e-6)
-    assert np.mean(corridor.outline(gap_m, 1.0)[[0, -1]], axis=0) == pytest.approx((corridor.end_m, 0), abs=1e-6)
+    assert np.array(corridor.outline(gap_m, 1.0))[[0, -1]].mean(axis=0) == pytest.approx((corridor.end_m, 0), abs=1e-6)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from yolo_ped.messages.message import Fields, Message, header, pose, vector
 from yolo_ped.messages.outputs import person_box
 from yolo_ped.overlay import LEVEL_COLOURS, Colour, from_bumper_m, sighting_colour
@@ -53,12 +55,12 @@ def _people(result: FrameResult, alert: Alert) -> Iterator[Fields]:
 
 def _path(result: FrameResult, alert: Alert) -> Iterator[Fields]:
     z = result.ground_z_m
-    if len(result.corridor_m):
+    if result.corridor_m:
         outline = [(x, y, z) for x, y in (*result.corridor_m, result.corridor_m[0])]
         yield _line("corridor", outline, LEVEL_COLOURS[alert.level])
     if result.stop_line_m is not None:
         yield _line("stopping_distance", [(x, y, z) for x, y in result.stop_line_m], WHITE)
-        x, y = result.stop_line_m.mean(axis=0)
+        x, y = np.mean(result.stop_line_m, axis=0)
         yield _label("stopping_distance", 1, f"stop {result.stopping_distance_m:.1f} m", (x, y, z + 0.3), WHITE)
     if result.beam_m is not None:
         yield _line("range", result.beam_m, BLUE)

@@ -52,12 +52,12 @@ class Echo:
     def heading_rad(self) -> float:
         return math.atan2(self.pose.rotation[1][0], self.pose.rotation[0][0])
 
-    def segment_m(self, ground_z_m: float) -> np.ndarray:
+    def segment_m(self, ground_z_m: float) -> list[tuple[float, float, float]]:
         """From the sensor to its return, or to the end of its reach."""
         length_m = min(self.range_m, FARTHEST_M, self.reach_m)
         (x, y, z), (a, b, c) = self.pose.xyz_m, self.pose.rotation
         z += ground_z_m
-        return np.array(((x, y, z), (x + length_m * a[0], y + length_m * b[0], z + length_m * c[0])))
+        return [(x, y, z), (x + length_m * a[0], y + length_m * b[0], z + length_m * c[0])]
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ TILT_POWERS = np.stack([TILTS**0, TILTS, TILTS**2], axis=1)
 LEVEL = np.exp(-0.5 * (np.degrees(TILTS) / 0.5) ** 2) / 0.5
 SLOPING = np.exp(-0.5 * (np.degrees(TILTS) / 3) ** 2) / 3 * np.where(TILTS > 0, 0.03, 0.08)
 LOG_PRIOR = np.log(STREETS * (LEVEL + SLOPING))
+LEAST_LOG_FIT = -70.0
 MEMORY_S, MEMORY_M = 60.0, 50.0  # how long, and how far, people who have left still speak for the ground
 
 
@@ -56,36 +57,36 @@ class Ranger:
     def __init__(self) -> None:
         self._memory = np.zeros(len(TILTS))
         self._forgotten = 0.0
-        self._evidence: dict[Track, np.ndarray] = {}
+        self._tracks: list[Track] = []
+        self._evidence = np.empty(0)
 
     def age(self, step_s: float, travel_m: float) -> None:
         self._forgotten += step_s / MEMORY_S + abs(travel_m) / MEMORY_M
 
     def remember(self, track: Track) -> None:
         """Keep what a finished track said about the ground."""
-        if track in self._evidence:
-            self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[track][0] / 2
+        if track in self._tracks:
+            self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[self._tracks.index(track), 0] / 2
             self._memory = np.maximum(self._memory - self._memory.max(), -12)
             self._forgotten = 0.0
 
     def locate(self, tracks: list[Track], camera: Camera) -> list[Person]:
         if not tracks:
-            self._evidence = {}
+            self._tracks = []
             return []
         guesses = [_guesses(track, camera) for track in tracks]
-        table = np.array([value for kinds in guesses for guess in kinds for value in guess[:3]]).reshape(-1, 3, 3)
-        fit = np.exp(table[..., 2:] - ((TILTS - table[..., :1]) * table[..., 1:2]) ** 2) + 1e-30  # track, kind, tilt
+        parabolas = np.array([guess[:3] for kinds in guesses for guess in kinds]).dot(TILT_POWERS.T)
+        fit = np.exp(np.maximum(parabolas, LEAST_LOG_FIT)).reshape(len(tracks), len(KINDS), -1)
         mixed = SHARES @ fit
-        evidence = np.log(mixed)
-        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + evidence.sum(axis=0)
+        self._tracks, self._evidence = tracks.copy(), np.log(mixed)  # track, street, tilt
+        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + self._evidence.sum(axis=0)
         belief = np.exp(belief - belief.max())
         moments = ((SHARES.T @ (belief / mixed)) * fit @ TILT_POWERS / belief.sum()).tolist()
-        self._evidence = dict(zip(tracks, evidence, strict=True))
         return [_person(*parts, camera) for parts in zip(tracks, guesses, moments, strict=True)]
 
 
 def _guesses(track: Track, camera: Camera) -> list[tuple[float, ...]]:
-    """For each kind: how well a shared tilt fits (centre, sharpness, log peak), and the scale and tilt that follow."""
+    """For each kind: the log of how well a shared tilt fits, by powers of it, and the scale and tilt that follow."""
     scale, tilt, cov = track.values[SCALE], track.values[TILT], track.covs
     ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
     kerb_var = (KERB_M * scale * track.size) ** 2 if camera.mount_known else 1.0
@@ -98,13 +99,14 @@ def _guesses(track: Track, camera: Camera) -> list[tuple[float, ...]]:
         spread = own_tt + tilt_var + kerb_var
         peak = weight - 0.5 * (pull * pull * total + math.log(total * spread))
         scale_var = ss * kept - own_st * own_st / spread
-        guesses.append((own_tilt, (2 * spread) ** -0.5, peak, own_scale, own_st / spread, own_tt / spread, scale_var))
+        parabola = peak - 0.5 * own_tilt * own_tilt / spread, own_tilt / spread, -0.5 / spread
+        guesses.append((*parabola, own_tilt, own_scale, own_st / spread, own_tt / spread, scale_var))
     return guesses
 
 
 def _person(track: Track, guesses: list[tuple[float, ...]], moments: list[list[float]], camera: Camera) -> Person:
     scale = scale_square = tilt = 0.0
-    for (own_tilt, _, _, own_scale, scale_gain, tilt_gain, scale_var), (weight, first, second) in zip(
+    for (_, _, _, own_tilt, own_scale, scale_gain, tilt_gain, scale_var), (weight, first, second) in zip(
         guesses, moments, strict=True
     ):
         level_scale = own_scale - scale_gain * own_tilt

@@ -8,6 +8,7 @@ from yolo_ped.options import option
 from yolo_ped.perception.clock import STALE_NS, fresh
 
 BLACK_LEVEL = 16  # video's own black
+DARK = bytes(range(2 * BLACK_LEVEL + 1))
 SAMPLES_A_SIDE = 16
 
 
@@ -31,19 +32,15 @@ class Pictures:
         last, last_sample = self._last, self._last_sample
         self._last, self._last_sample = bgr, sample
         # A covered lens is noisy and has hot pixels, so it is dark nearly everywhere and not everywhere.
-        if _dark_share(np.frombuffer(sample, np.uint8), 2 * BLACK_LEVEL) > 0.98 and _black(bgr[::4, ::4]):
+        if len(sample.translate(None, DARK)) < 0.02 * len(sample) and _black(bgr[::4, ::4]):
             return "black frames: check the lens cover, the exposure and the light"
         if settings.frozen_is_fault and sample == last_sample and last is not None and np.array_equal(bgr, last):
             return "frozen frames: the camera repeats one picture, so restart its driver"
         return None
 
 
-def _dark_share(pixels: np.ndarray, level: int) -> float:
-    return np.count_nonzero(pixels <= level) / pixels.size
-
-
 def _black(pixels: np.ndarray) -> bool:
-    return _dark_share(pixels, 2 * BLACK_LEVEL) > 0.998 and pixels.mean() <= BLACK_LEVEL + 1
+    return bool(np.count_nonzero(pixels <= max(DARK)) > 0.998 * pixels.size and pixels.mean() <= BLACK_LEVEL + 1)
 
 
 class Results:

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from yolo_ped.options import option
+from yolo_ped.results import Line
 
 STOPPED_MPS = 0.1
 
@@ -70,7 +69,7 @@ class Corridor:
         radius_m = self._radius_m - offset_m
         return radius_m * math.sin(angle), 1 / self.curvature - radius_m * math.cos(angle)
 
-    def outline(self, length_m: float, half_width_m: float) -> np.ndarray:
+    def outline(self, length_m: float, half_width_m: float) -> Line:
         gaps_m = [length_m * i / 6 for i in range(7)] if self.curvature else [0.0, length_m]
         left = [self.point(gap_m, half_width_m) for gap_m in gaps_m]
-        return np.array(left + [self.point(gap_m, -half_width_m) for gap_m in reversed(gaps_m)])
+        return [*left, *(self.point(gap_m, -half_width_m) for gap_m in reversed(gaps_m))]
