@@ -34,7 +34,7 @@ def eyes_on(name, noise):
 
 
 def seen(eyes, time_s, plan=EVERYWHERE):
-    return eyes.run(eyes.look(CAMERA, 10 * time_s, time_s), plan, 0.0).xyxy
+    return np.reshape(eyes.run(eyes.look(CAMERA, 10 * time_s, time_s), plan, 0.0), (-1, 6))[:, :4]
 
 
 @pytest.mark.parametrize(
