@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from road import FACTS, SECOND, Boxes, Road, Walker, levels
 
 from yolo_ped.errors import InputError
+from yolo_ped.perception.layout import cost_px
 from yolo_ped.pipeline import Pipeline
 from yolo_ped.readings import Beam, Motion
 from yolo_ped.results import Health, Level
@@ -94,6 +95,41 @@ def test_a_known_image_size_is_warmed_before_the_first_frame():
     planned = {one for result in road.drive(0.5) for one in result.plan.passes}
     assert len(road.detector.warmed) == 1
     assert {one.heads for one in planned} <= {one.heads for one in road.detector.warmed[0]}
+
+
+def on_a_computer(road, sweep_s, frames=60):
+    """Each frame's plan. As in the node, the newest frame runs when the last is done."""
+    plans, done_ns = [], 0
+    for _ in range(frames):
+        road.advance()
+        while road.now_ns + SECOND / road.rate_hz <= done_ns:
+            road.advance()
+        job = road.pipeline.plan(road.frame())
+        plans.append(job.plan)
+        share = cost_px(job.plan.runs, 32) / cost_px(plans[0].runs, 32)
+        done_ns = max(done_ns, road.now_ns) + round(SECOND * sweep_s * share)
+        road.pipeline.take(job, [], done_ns)
+    return plans
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "sweep_s", "sweeps"),
+    [(30, 0.02, False), (30, 0.2, False), (10, 0.25, False), (30, 0.6, False), (7, 0.02, True), (5, 0.15, True)],
+)
+def test_a_slow_camera_gets_sweeps_but_a_slow_computer_does_not(rate_hz, sweep_s, sweeps):
+    plans = on_a_computer(Road(rate_hz=rate_hz, policy="guarded"), sweep_s)
+    far_people = [(u, 235, u + 10, 260) for u in (50, 410, 780)]
+    assert {all(map(plan.covers, far_people)) for plan in plans[10:]} == {sweeps}
+
+
+@pytest.mark.parametrize(
+    ("takes_s", "latency_s", "told"), [(0.03, 0.05, False), (0.08, 0.05, True), (0.08, 0.1, False)]
+)
+def test_a_computer_slower_than_the_set_latency_is_reported(takes_s, latency_s, told):
+    road = Road(rate_hz=10, rule__latency_s=latency_s)
+    on_a_computer(road, takes_s)
+    notices = [notice for notice in road.pipeline.notices() if "latency" in notice]
+    assert notices == ["brakes come late: a result takes 0.080 s, so raise rule.latency_s from 0.05"] * told
 
 
 def test_the_policy_can_change_while_running():

@@ -1,7 +1,8 @@
 """Sensor values in, results out. The node, replay and the simulator all drive this, and it reads no clock."""
 
 import math
-from collections import Counter
+import statistics
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,10 +28,11 @@ from yolo_ped.safety.rule import RuleSettings
 from yolo_ped.safety.supervisor import Supervisor
 from yolo_ped.safety.vehicle import VehicleSettings
 
-SLOWEST_SPREAD_S = 1 / 8  # with longer between frames, every frame is a full sweep
+SLOWEST_SPREAD_S = 1 / 8  # with longer between the camera's frames, every frame is a full sweep
 MOST_TRACKED = 100  # a frame; the tallest boxes are kept
 MOST_DROP_CAUSES = 100
 NOTABLE_SKEW_S = 0.3
+LATENCY_FRAMES = 30
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Pipeline:
         self._supervisor = Supervisor(self.settings.vehicle, self._ego, self._range)
         self._policy: Policy | None = None
         self._now_ns: int | None = None
+        self._taken_ns = 0
+        self._latencies_s: deque[float] = deque(maxlen=LATENCY_FRAMES)
 
     def retune(self, settings: PipelineSettings) -> None:
         """Take new values of the live options."""
@@ -183,7 +187,9 @@ class Pipeline:
         short = isinstance(reading, Echo) and reading.reach_m < PAPER_RANGES_M[-1][0]
         if short and range_m == math.inf and self.settings.policy.policy == "paper":
             usable_m = None
-        sweep = not step_s or max(step_s / 2, self._clock.period_s) > SLOWEST_SPREAD_S
+        # If the frame had to wait, it is the computer that is slow. Sweeps would slow it more, and so never end.
+        waited = now_ns < self._taken_ns
+        sweep = not step_s or (not waited and max(step_s / 2, self._clock.period_s) > SLOWEST_SPREAD_S)
         plan = self._policy_for(camera).plan(usable_m, expected, sweep=sweep)
         self._supervisor.results.planned()
         min_score = self.settings.min_score or self._detector.facts.score_threshold
@@ -222,6 +228,8 @@ class Pipeline:
             motion = self._ego.motion(now_ns)
             reading: Echo | Cloud | None = self._range.reading(frame.arrival_ns)
             self._fusion.refine(people, reading, frame.arrival_ns, motion.speed_mps if motion else 0.0, camera)
+            self._taken_ns = now_ns
+            self._latencies_s.append((now_ns - frame.arrival_ns) / 1e9)
             self._supervisor.results.took(frame.arrival_ns, now_ns, job.flaw)
             self._supervisor.see(people, job.plan, camera, period_s, self.settings.rule, now_ns, trusted=not job.flaw)
             by_track = {person.track: person for person in people}
@@ -253,6 +261,9 @@ class Pipeline:
             notices.append("image stamps are zero; using arrival times")
         elif abs(self._clock.skew_s) > NOTABLE_SKEW_S:
             notices.append(f"clock skew: images arrive {self._clock.skew_s:+.1f} s from their stamps")
+        set_s = self.settings.rule.latency_s
+        if len(self._latencies_s) == LATENCY_FRAMES and (usual_s := statistics.median(self._latencies_s)) > set_s:
+            notices.append(f"brakes come late: a result takes {usual_s:.3f} s, so raise rule.latency_s from {set_s:g}")
         if self._range.mount_assumed and isinstance(self._range.latest, Echo):
             notices.append("the range sensor has no transform; using the range.* mount")
         return tuple(notices)
