@@ -134,6 +134,14 @@ def test_the_sky_is_searched_on_every_third_frame_and_while_a_large_track_is_the
     assert [policy.plan(45.0, one).passes[0].region[1] > 0 for one in tracks] == [False, True, True, False, False]
 
 
+def test_a_window_on_someone_who_stands_still_moves_by_half_a_cell_between_frames():
+    policy, track = Policy(PolicySettings(), THREE, KITTI), (100, 165, 112, 195)
+    plans = [policy.plan(math.inf, [track]) for _ in range(3)]
+    first, second = (plan.passes[-1] for plan in plans[1:])  # the tile is elsewhere
+    assert first.covers(track) and second.covers(track)
+    assert np.subtract(second.region, first.region).tolist() == [4] * 4
+
+
 def test_paper_follows_its_table():
     policy = Policy(PolicySettings("paper"), THREE, KITTI)
     heads = [policy.plan(range_m, NO_TRACKS).heads for range_m in (0, 3, 5, 15, 30, 40, math.inf, None)]

@@ -20,6 +20,7 @@ SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under brakin
 OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
 WIDEST = 0.6  # a walking person's width, as a share of their height
 ROOM_PX, ROOM_SHARE = 16, 0.15  # the least room around a box, in network pixels and as a share of its height
+NUDGE_PX = 2  # each way, in network pixels: half of the finest head's cell in all
 LANE_M = 3.0  # the width that is searched at the beam's distance
 # The room for windows beside a tile, and with none. Each is a graph to build and keep.
 ROOMS_PX, WINDOWS_ALONE_PX = (0, 64, 96, 128, 192, 256, 320), (128, 256)
@@ -145,6 +146,11 @@ class Layout:
         y = max(ROOM_PX / self._scale, ROOM_SHARE * (bottom - top))
         x = max(y, (bottom - top - right + left) / 2)
         return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
+
+    def nudged(self, box: Box, frame: int) -> Box:
+        """Padded, and moved to and fro. A faint person is found or missed by where the network's cells fall on them."""
+        by = (-NUDGE_PX if frame % 2 else NUDGE_PX) / self._scale
+        return self.padded((box[0] + by, box[1] + by, box[2] + by, box[3] + by))
 
     def windows(self, boxes: list[Box]) -> list[Pass] | None:
         """A window for each box, or for several if that is smaller. None if a box is too large for any mosaic."""

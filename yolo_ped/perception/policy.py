@@ -97,12 +97,12 @@ class Policy:
 
     def _by_region(self, layout: Layout, range_m: float | None, tracks: list[Box], sweep: bool) -> list[Run]:
         tallest = max((bottom - top for _, top, _, bottom in tracks), default=0)
-        small = [layout.padded(box) for box in tracks if box[3] - box[1] < layout.trusted_px]
+        small = [layout.nudged(box, self._frame) for box in tracks if box[3] - box[1] < layout.trusted_px]
         if range_m is not None and range_m < math.inf:
             adult_px = heights_at(range_m, self._view.focal_px)[1]
             tallest = max(tallest, adult_px)
             if self._whole.heights_px[0] <= adult_px < layout.trusted_px:
-                small.append(layout.padded(layout.ahead(adult_px)))
+                small.append(layout.nudged(layout.ahead(adult_px), self._frame))
         large = (layout.padded(box) for box in tracks if box[3] - box[1] >= layout.trusted_px)
         wanted = tallest >= layout.near_px or not all(map(layout.far_overview.holds, large))
         near = 0 in self._held([0] if wanted else []) or sweep
