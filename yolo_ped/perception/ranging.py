@@ -57,31 +57,31 @@ class Ranger:
     def __init__(self) -> None:
         self._memory = np.zeros(len(TILTS))
         self._forgotten = 0.0
-        self._tracks: list[Track] = []
-        self._evidence = np.empty(0)
+        self._evidence: dict[Track, np.ndarray] = {}
 
     def age(self, step_s: float, travel_m: float) -> None:
         self._forgotten += step_s / MEMORY_S + abs(travel_m) / MEMORY_M
 
     def remember(self, track: Track) -> None:
         """Keep what a finished track said about the ground."""
-        if track in self._tracks:
-            self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[self._tracks.index(track), 0] / 2
+        if track in self._evidence:
+            self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[track][0] / 2
             self._memory = np.maximum(self._memory - self._memory.max(), -12)
             self._forgotten = 0.0
 
     def locate(self, tracks: list[Track], camera: Camera) -> list[Person]:
         if not tracks:
-            self._tracks = []
+            self._evidence = {}
             return []
         guesses = [_guesses(track, camera) for track in tracks]
         parabolas = np.array([guess[:3] for kinds in guesses for guess in kinds]).dot(TILT_POWERS.T)
         fit = np.exp(np.maximum(parabolas, LEAST_LOG_FIT)).reshape(len(tracks), len(KINDS), -1)
         mixed = SHARES @ fit
-        self._tracks, self._evidence = tracks.copy(), np.log(mixed)  # track, street, tilt
-        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + self._evidence.sum(axis=0)
+        evidence = np.log(mixed)  # track, street, tilt
+        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + evidence.sum(axis=0)
         belief = np.exp(belief - belief.max())
         moments = ((SHARES.T @ (belief / mixed)) * fit @ TILT_POWERS / belief.sum()).tolist()
+        self._evidence = dict(zip(tracks, evidence, strict=True))
         return [_person(*parts, camera) for parts in zip(tracks, guesses, moments, strict=True)]
 
 
