@@ -22,8 +22,14 @@ lint: env
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
+## The live nodes' tests run alone, as a busy machine would trip their timeouts
 test: env build lint
+ifdef ARGS
 	$(WITH_ROS) python -m pytest $(ARGS)
+else
+	$(WITH_ROS) python -m pytest --ignore test/live --numprocesses 2 --dist worksteal
+	$(WITH_ROS) python -m pytest test/live
+endif
 
 ## The live node's rate, latency and memory
 bench-live: build
