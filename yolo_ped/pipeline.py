@@ -25,6 +25,7 @@ from yolo_ped.results import Alert, FrameResult, Sighting
 from yolo_ped.safety import protection
 from yolo_ped.safety.health import HealthSettings, Pictures
 from yolo_ped.safety.rule import RuleSettings
+from yolo_ped.safety.standstill import Standstill
 from yolo_ped.safety.supervisor import Supervisor
 from yolo_ped.safety.vehicle import VehicleSettings
 
@@ -81,7 +82,7 @@ class Pipeline:
     def _restart(self) -> None:
         """Forget all that depends on time."""
         self._clock, self._pictures = FrameClock(), Pictures()
-        self._tracker, self._fusion = Tracker(), Fusion()
+        self._tracker, self._fusion, self._standstill = Tracker(), Fusion(), Standstill()
         self._supervisor = Supervisor(self.settings.vehicle, self._ego, self._range)
         self._policy: Policy | None = None
         self._now_ns: int | None = None
@@ -225,6 +226,8 @@ class Pipeline:
                 tracked = sorted(tracked, key=lambda i: rows[i][0][1] - rows[i][0][3])[:MOST_TRACKED]
             boxes, scores = [rows[i][0] for i in tracked], [rows[i][1] for i in tracked]
             people, owners = self._tracker.update(boxes, scores, job.plan, period_s, camera)
+            telling = not (job.flaw or self._ego.is_measured(now_ns))  # a frozen picture is still too
+            self._ego.see(telling and self._standstill.see(frame, people), frame.arrival_ns)
             motion = self._ego.motion(now_ns)
             reading: Echo | Cloud | None = self._range.reading(frame.arrival_ns)
             self._fusion.refine(people, reading, frame.arrival_ns, motion.speed_mps if motion else 0.0, camera)

@@ -17,13 +17,13 @@ class LetterboxRoad(Road):
     def __init__(self, walker, speed_mps, rate_hz, aspect, swing, rng):
         camera = {"image_width": 1242, "image_height": 375, "fov_deg": 81.0, "height_m": 1.65, "behind_bumper_m": 2.6}
         super().__init__(walker, speed_mps=speed_mps, rate_hz=rate_hz, **{f"camera__{k}": v for k, v in camera.items()})
-        self._aspect, self._swing, self._rng, self._phase = aspect, swing, rng, rng.uniform(0, math.tau)
+        self.aspect, self._swing, self._rng, self._phase = aspect, swing, rng, rng.uniform(0, math.tau)
 
     def frame(self, **changes):
         frame = super().frame(**changes)
         for box in self.detector.xyxy:
             stride = 1 + self._swing * math.sin(self._phase + 2 * math.tau * self.now_ns / 1e9)
-            box[::2] = box[::2].mean() + (box[::2] - box[::2].mean()) * self._aspect / 0.32 * stride
+            box[::2] = box[::2].mean() + (box[::2] - box[::2].mean()) * self.aspect / 0.32 * stride
             box[:] = np.clip(box + self._rng.normal(0, 2.5, 4), 0, self.size * 2)
         return frame
 
@@ -59,3 +59,13 @@ def test_a_lost_track_that_coasts_up_to_the_camera_does_not_take_over_someone_fa
     road.walkers = [Walker(CAMERA_M + 5, 0)]
     (seen,) = road.drive(0.1)[-1].sightings
     assert seen.position_m[0] == pytest.approx(CAMERA_M + 5, abs=1)
+
+
+def test_a_stride_is_no_approach_in_someone_who_was_seen_whole():
+    road = LetterboxRoad(Walker(CAMERA_M + 7.1, 0.5, vx_mps=-0.8), 0, 10, 0.33, 0, np.random.default_rng(0))
+    road.twist = False
+    road.drive(0.5)
+    road.aspect = 0.5
+    (seen,) = road.drive(0.4)[-1].sightings
+    assert seen.xyxy[3] > 370
+    assert seen.position_m[0] == pytest.approx(road.walkers[0].x_m, abs=0.6)

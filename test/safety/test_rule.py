@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from road import BUMPER_M, Road, Walker, levels
 
@@ -87,6 +87,20 @@ def test_with_no_twist_lost_tracks_do_not_explain_away_an_approach():
         road.until(Level.BRAKE)
         gaps_m.append(road.place(person)[0] - BUMPER_M)
     assert gaps_m[1] == pytest.approx(gaps_m[0], abs=0.6)
+
+
+@given(st.floats(4, 14), st.floats(0.4, 1.1), st.integers(2, 4), st.sampled_from([0, 1.4]))
+@example(10, 1, 2, 0)
+def test_with_no_twist_riders_alongside_do_not_delay_the_brake(speed_mps, pace, riders, crossing_mps):
+    gaps_m = []
+    for count in (0, riders):
+        person = Walker(BUMPER_M + 4 * speed_mps, -4 * crossing_mps, vy_mps=crossing_mps)
+        others = (Walker(30 + 2 * n, 4 + 1.5 * n, vx_mps=pace * speed_mps) for n in range(count))
+        road = Road(person, *others, speed_mps=speed_mps, rate_hz=10)
+        road.twist = False
+        road.until(Level.BRAKE)
+        gaps_m.append(road.place(person)[0] - BUMPER_M)
+    assert gaps_m[1] > gaps_m[0] - 0.15 * speed_mps  # a frame, since the others help to range the person
 
 
 def test_a_vehicle_at_rest_brakes_only_within_the_standoff():

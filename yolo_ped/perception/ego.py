@@ -11,10 +11,15 @@ STEERING_SMOOTHING_S = 0.15  # a gyro's noise would swing the far end of the cor
 TIGHTEST_CURVATURE = 1.0
 
 
+class SeenRest(Motion):
+    """No motion, by the camera's word alone."""
+
+
 class Ego:
     def __init__(self) -> None:
         self._latest: Motion | None = None
         self._yaw_rate_rps = 0.0
+        self._rest: SeenRest | None = None
 
     def add(self, motion: Motion) -> bool:
         """False if it makes no sense, and so was left out."""
@@ -25,8 +30,17 @@ class Ego:
         self._latest = motion
         return True
 
+    def see(self, standing: bool, arrival_ns: int) -> None:
+        """What the camera says, which counts only while nothing is measured."""
+        self._rest = SeenRest(arrival_ns, arrival_ns, 0.0, 0.0) if standing else None
+
+    def is_measured(self, now_ns: int) -> bool:
+        return self._latest is not None and fresh(self._latest.arrival_ns, now_ns)
+
     def motion(self, now_ns: int) -> Motion | None:
-        return self._latest if self._latest and fresh(self._latest.arrival_ns, now_ns) else None
+        if self.is_measured(now_ns):
+            return self._latest
+        return self._rest if self._rest and fresh(self._rest.arrival_ns, now_ns) else None
 
     def curvature(self, now_ns: int) -> float:
         """Of the base's path, in 1/m, positive with the centre on the left. Straight when unknown or barely moving."""
@@ -36,6 +50,6 @@ class Ego:
         return min(max(self._yaw_rate_rps / motion.speed_mps, -TIGHTEST_CURVATURE), TIGHTEST_CURVATURE)
 
     def problem(self, now_ns: int) -> str | None:
-        if self._latest and not self.motion(now_ns):
+        if self._latest and not self.is_measured(now_ns):
             return "ego motion has stopped coming: check the twist or odometry publisher"
         return None

@@ -17,8 +17,10 @@ import numpy as np
 
 from yolo_ped.perception.camera import Camera, wrap
 from yolo_ped.perception.detections import Box
+from yolo_ped.perception.ego import SeenRest
 from yolo_ped.perception.figure import Figure
 from yolo_ped.perception.kalman import Measurement, Move, Noise, Vector, corrected, moved
+from yolo_ped.readings import Motion
 
 X, Y, VX, VY, SCALE, TILT = range(6)
 FIRST_SCALE, FIRST_SCALE_SIGMA = 0.62, 0.25
@@ -36,9 +38,11 @@ WIDTH_SIGMA, WIDTH_MEMORY_S = 0.3, 0.5  # a box widens and narrows with each ste
 # A new track has no speed to coast on. It must follow its width closely, or a rider who keeps pace is taken to stand,
 # is brought nearer along the line of sight, and so seems to cross.
 NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S, NEW_S = 0.1, 0.05, 1.0
+WHOLE_S = 0.35  # of whole boxes give it a speed, and then a stride must not pass for an approach
 NARROWING_PER_S = 0.3  # a box that narrows faster than this shows legs closing, not someone leaving
 JUMP_SIGMAS = 3.0
 HIDDEN_DOUBT = 2.5
+LEAP = 1.2  # a box this many times the expected size may be someone else's, or show legs that were hidden
 # Boxes that keep exceeding the expected size by this much show that the closing speed is wrong, and has been a while.
 OUTGROWN_SIGMAS, OUTGROWN_S, OUTGROWN_NOISE = 1.5, 0.3, 150.0
 
@@ -65,16 +69,17 @@ def transition(step_s: float, speed_mps: float | None, yaw_rate_rps: float, came
 
 
 class Track:
-    def __init__(self, track_id: int, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
+    def __init__(self, track_id: int, figure: Figure, camera: Camera, motion: Motion | None) -> None:
         self.id = track_id
         self.hits = 1
         self.evidence = 0.0  # its boxes' scores, fading while it has none
         self.missed_s = 0.0  # searched for in vain
         self.unseen_s = 0.0
+        self.since_leap = math.inf  # boxes
         self.aspect = USUAL_ASPECT
         self._wholes = 0  # boxes that gave the aspect
         self.figure = figure
-        self._start(figure, camera, ego_known)
+        self._start(figure, camera, motion)
         self._learn_aspect(figure, 0.0)
 
     def _learn_aspect(self, figure: Figure, step_s: float) -> None:
@@ -83,7 +88,7 @@ class Track:
             seen = figure.width_rad / (figure.feet - figure.head)
             self.aspect += (seen - self.aspect) * max(min(step_s, 0.5), 1 / self._wholes)
 
-    def _start(self, figure: Figure, camera: Camera, ego_known: bool) -> None:
+    def _start(self, figure: Figure, camera: Camera, motion: Motion | None) -> None:
         size, cut = figure.feet - figure.head, figure.height_cut
         if cut:
             size = max(size, figure.width_rad / self.aspect)
@@ -94,12 +99,14 @@ class Track:
             (NEW_WIDTH_SIGMA if cut else 1.41 * edge / size) * reach,
             edge * reach * (1 + abs(figure.side_cut)),
         )
-        speed_sigma, tilt_sigma = ALONG_SIGMA if ego_known else UNKNOWN_SPEED_SIGMA, 0.15 if camera.mount_known else 2.0
+        # A standstill that was only seen may be wrong, and then this track must be quick to show it.
+        speed_sigma = UNKNOWN_SPEED_SIGMA if motion is None or isinstance(motion, SeenRest) else ALONG_SIGMA
+        tilt_sigma = 0.15 if camera.mount_known else 2.0
         spread = np.diag([0, 0, speed_sigma, ACROSS_SIGMA, FIRST_SCALE_SIGMA, tilt_sigma])
         spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
         self.values: Vector = [c * reach, s * reach, 0.0, 0.0, FIRST_SCALE, 0.0]
         self.covs: list[Vector] = (spread @ spread.T).tolist()
-        self._jumped_s = self._since_start_s = self._outgrown = 0.0
+        self._jumped_s = self._since_start_s = self._whole_s = self._outgrown = 0.0
         self._widest_rad = figure.width_rad
         self._by_width = cut  # so far, the distance rests on an assumed aspect
         self._expect(camera)
@@ -138,7 +145,7 @@ class Track:
         x0, y0, x1, y1 = max(u - half, 0), max(top, 0), min(u + half, camera.width), min(bottom, camera.height)
         return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
 
-    def see(self, figure: Figure, camera: Camera, *, ego_known: bool) -> None:
+    def see(self, figure: Figure, camera: Camera, motion: Motion | None) -> None:
         step_s = max(self.unseen_s, 1e-3)
         self.hits, self.missed_s, self.unseen_s, self.figure = self.hits + 1, 0.0, 0.0, figure
         seen_size, cut = figure.feet - figure.head, figure.height_cut
@@ -147,6 +154,8 @@ class Track:
             self.values[:2] = [value * self.size / seen_size for value in self.values[:2]]
             self._expect(camera)
         size = self.size
+        self._whole_s += 0.0 if cut else step_s
+        self.since_leap = 0 if seen_size > LEAP * size else self.since_leap + 1
         self._widest_rad = max(figure.width_rad, self._widest_rad * (1 - NARROWING_PER_S * step_s))
         c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
         shrink_x, shrink_y = -c * size * size, -s * size * size
@@ -162,14 +171,14 @@ class Track:
             jump = abs(sigmas) / JUMP_SIGMAS
             self._jumped_s = self._jumped_s + min(step_s, 0.1) if jump > 1.5 else 0.0
             if self._jumped_s > 0.15:
-                self._start(figure, camera, ego_known)
+                self._start(figure, camera, motion)
                 return
-            if not ego_known and self._catches_up(sigmas, min(step_s, 0.1)):
+            if not motion and self._catches_up(sigmas, min(step_s, 0.1)):
                 jump = 0.0
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0.0, 0.0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
-            new = self._since_start_s < NEW_S
+            new = self._since_start_s < NEW_S and self._whole_s < WHOLE_S
             sigma, memory_s = (NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S) if new else (WIDTH_SIGMA, WIDTH_MEMORY_S)
             width_var = (sigma * size) ** 2 * max(1.0, memory_s / step_s)
             by_width = max((self._widest_rad if new else figure.width_rad) / self.aspect, seen_size)

@@ -66,14 +66,13 @@ class Tracker:
         """Everyone tracked, seen on this frame or not; and the track of each box."""
         figures = [Figure.of(box, boxes, camera) for box in boxes]
         matches = self._match(figures, period_s, camera)
-        ego_known = self._motion is not None
         owners = []
         for index, figure in enumerate(figures):
             if track := matches.get(index):
-                track.see(figure, camera, ego_known=ego_known)
+                track.see(figure, camera, self._motion)
             else:
                 self._last_id += 1
-                track = Track(self._last_id, figure, camera, ego_known=ego_known)
+                track = Track(self._last_id, figure, camera, self._motion)
                 self._tracks.append(track)
             track.evidence = min(track.evidence + scores[index], MOST_EVIDENCE)
             owners.append(track)

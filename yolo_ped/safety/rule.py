@@ -1,26 +1,32 @@
 """Whether one person, on one frame, calls for a warning or for the brake."""
 
 import math
-import statistics
 from dataclasses import dataclass
 
 from yolo_ped.options import option
 from yolo_ped.perception.ranging import Person
 from yolo_ped.perception.track import VX, VY, Y
-from yolo_ped.perception.tracker import CREDIBLE
 from yolo_ped.results import Level
+from yolo_ped.safety.pace import (
+    FASTEST_APPROACH_MPS,
+    JUST_SEEN_S,
+    common_speed_mps,
+    is_steady,
+    own_speed_mps,
+    speed_doubt_mps,
+)
 from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
 
 TRUSTED_GAP = 0.85
 DOUBTED_SIGMAS, DOUBTED_GAP = 1.5, 0.3  # the error is lopsided: a far adult may be a child a third nearer
 UNSEEN_DRIFT_MPS = 0.6
-JUST_SEEN_S, NEW_TRACK_S = 0.25, 0.4
+NEW_TRACK_S = 0.4
 BODY_DEPTH_M = 0.3
 TRUSTED_DECEL = 0.85
 INWARD_MPS = 0.7
 CREEP_MPS = 0.5
 PROOF_SIGMAS = 1.7
-FASTEST_APPROACH_MPS = 3.0  # a person's own; more is an error of ranging
+STEADY_BOXES = 3  # after which a person's own approach outweighs a crowd's speed
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Rule:
         period_s: float,
         people: list[Person],
     ) -> None:
-        self._still_mps = 0.0 if speed_mps is not None else _common_speed(people)  # the vx of someone who stands
+        self._still_mps = 0.0 if speed_mps is not None else common_speed_mps(people)  # the vx of someone who stands
         self._settings, self._vehicle, self._corridor, self._speed_mps = settings, vehicle, corridor, speed_mps
         self._period_s = period_s
         self.half_width_m = vehicle.width_m / 2 + settings.side_margin_m
@@ -77,18 +83,17 @@ class Rule:
     def _velocity(self, person: Person) -> tuple[float, float]:
         """Speed along the line of sight comes from a box's growth, and is the noisiest figure of all."""
         cov = person.track.covs
-        doubt_mps = _speed_doubt_mps(person)
         if self._still_mps is None:
-            # It is all there is. Take it generously once it stands clear of its noise, and hardly at all before.
-            allowance_mps = 0.15 * abs(person.vx_mps)
-            more_mps = min(doubt_mps, allowance_mps) - 2 * max(doubt_mps - max(allowance_mps, 1.0), 0.0)
-            vx_mps = math.copysign(max(abs(person.vx_mps) + more_mps, 0.0), person.vx_mps)
+            vx_mps = own_speed_mps(person)
         else:
             # Most people stand or cross, so only the proven part counts.
-            away_mps = self._corridor.sign * (person.vx_mps - self._still_mps)
-            noise = (PROOF_SIGMAS * doubt_mps) ** 2
+            sign = self._corridor.sign
+            away_mps = sign * (person.vx_mps - self._still_mps)
+            noise = (PROOF_SIGMAS * speed_doubt_mps(person)) ** 2
             proven_mps = max(away_mps - noise / away_mps, -FASTEST_APPROACH_MPS) if away_mps**2 > noise else 0.0
-            vx_mps = self._still_mps + self._corridor.sign * proven_mps
+            vx_mps = self._still_mps + sign * proven_mps
+            if self._speed_mps is None and is_steady(person, STEADY_BOXES):  # the crowd may be riders who keep pace
+                vx_mps = sign * min(sign * vx_mps, sign * own_speed_mps(person))
         if self._shows_riding(person):
             return vx_mps, person.vy_mps
         # A false approach is along the line of sight, so it brought a false crossing with it.
@@ -101,7 +106,7 @@ class Rule:
     def _shows_riding(self, person: Person) -> bool:
         if self._still_mps is None or person.track.hits * self._period_s >= 2 * NEW_TRACK_S:
             return False
-        return self._corridor.sign * (person.vx_mps - self._still_mps) > _speed_doubt_mps(person)
+        return self._corridor.sign * (person.vx_mps - self._still_mps) > speed_doubt_mps(person)
 
     def judge(self, person: Person) -> Threat:
         vehicle, track, margin_m = self._vehicle, person.track, self._settings.side_margin_m
@@ -144,17 +149,3 @@ class Rule:
             threat.clear = False
             threat.what = "person in the path" if inside else "person crossing into the path"
         return threat
-
-
-def _speed_doubt_mps(person: Person) -> float:
-    return math.sqrt(person.track.covs[VX][VX]) * person.height_m
-
-
-def _common_speed(people: list[Person]) -> float | None:
-    """What a crowd says of the vehicle's speed. One or two might be riders who keep pace with it.
-
-    Faint and lost tracks have no say: a few false ones would explain away a real person's approach.
-    """
-    sure = [p for p in people if p.track.evidence >= CREDIBLE and p.track.unseen_s < JUST_SEEN_S]
-    speeds_mps = [p.vx_mps for p in sure if _speed_doubt_mps(p) < FASTEST_APPROACH_MPS]
-    return statistics.median(speeds_mps) if len(speeds_mps) >= 3 else None
