@@ -71,6 +71,15 @@ def test_it_ends_soon_after_pulling_away():
     assert not any(road.stands(3))
 
 
+@pytest.mark.parametrize("gap_m", [1.5, 2, 4, 10])
+def test_pulling_away_hard_at_someone_brakes_in_time(gap_m):
+    road = Square(person := Walker(BUMPER_M + gap_m), picture=passing)
+    assert road.stands(2)[-1]
+    while road.step().alert.level < Level.BRAKE:
+        road.speed_mps += 0.3
+    assert road.place(person)[0] - BUMPER_M > road.speed_mps * 0.4 + road.speed_mps**2 / 18 + 0.3
+
+
 def rails(road):
     y, x = np.ogrid[-HEIGHT // 2 : HEIGHT // 2, -WIDTH // 2 : WIDTH // 2]
     return np.dstack([(120 + 80 * np.sin(12 * np.arctan2(y, x))).astype(np.uint8)] * 3)

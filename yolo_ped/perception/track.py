@@ -216,9 +216,10 @@ class Track:
         self.values[SCALE] = min(max(self.values[SCALE], 0.2), 2.0)
         self._expect(camera)
 
-    def change_frame(self, speed_mps: float, camera: Camera) -> None:
-        """Add a speed to the velocity, when the vehicle's own becomes known or unknown."""
-        self.move(lambda x, y, vx, vy, scale, tilt: [x, y, vx + speed_mps * scale, vy, scale, tilt], [], 0.0, camera)
+    def change_frame(self, speed_mps: float, camera: Camera, sigma: float = 0.0) -> None:
+        """Add a speed, and its doubt, to the velocity, when the vehicle's own becomes known or unknown."""
+        noise = [(VX, VX, sigma**2)]
+        self.move(lambda x, y, vx, vy, scale, tilt: [x, y, vx + speed_mps * scale, vy, scale, tilt], noise, 0.0, camera)
 
 
 def _edge_sigma(size: float, figure: Figure, camera: Camera) -> float:

@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from yolo_ped.perception.camera import Camera, wrap
 from yolo_ped.perception.detections import Box
+from yolo_ped.perception.ego import SeenRest
 from yolo_ped.perception.figure import Figure, is_hidden
 from yolo_ped.perception.plan import Plan
 from yolo_ped.perception.ranging import Person, Ranger
@@ -21,6 +22,7 @@ TENTATIVE_LIFE_S, CONFIRMED_LIFE_S = 0.25, 0.8  # of being searched for in vain
 UNSEEN_LIFE_S = 2.0  # out of view, which may be just below the camera
 MOST_EVIDENCE = CREDIBLE + FADE_PER_S * UNSEEN_LIFE_S
 LAPSED_COST = UNPROVEN_COST = 3.0
+PULLED_AWAY_SIGMA = 0.55  # in heights a second: the vehicle gathers speed before the picture shows it
 GATE = 14.0  # chi-square over bearing, size and row
 
 
@@ -54,7 +56,7 @@ class Tracker:
                 if motion and not before:
                     track.change_frame(motion.speed_mps, camera)
                 elif before and not motion:
-                    track.change_frame(-before.speed_mps, camera)
+                    track.change_frame(-before.speed_mps, camera, PULLED_AWAY_SIGMA * isinstance(before, SeenRest))
                 track.move(move, noise, step_s, camera)
                 if box := track.box(camera):
                     self._expected[track] = box

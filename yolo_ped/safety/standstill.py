@@ -77,6 +77,9 @@ class Standstill:
 
     def see(self, frame: Frame, people: list[Person]) -> bool:
         pictures, crowd_mps = self._pictures, common_speed_mps(people)
+        if any(map(_rushes, people)):  # the proof starts again, or a doubt on one frame would bring the standstill back
+            pictures.clear()
+            self._standing = False
         if not self._standing and (crowd_mps is None or abs(crowd_mps) > WALKING_MPS):
             return False
         now = _picture(frame, people)
@@ -86,5 +89,5 @@ class Standstill:
             pictures.popleft()
         old = [picture for picture in pictures if now.arrival_ns - picture.arrival_ns >= LEAST_AGE_NS]
         pictures.append(now)
-        self._standing = bool(old) and not any(map(_rushes, people)) and _is_still(old[-1], now)
+        self._standing = bool(old) and _is_still(old[-1], now)
         return self._standing
