@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 
 from yolo_ped.messages import outputs
 from yolo_ped.messages.markers import markers_message
@@ -27,8 +28,10 @@ class Outputs:
     def __init__(self, node: Node, topics: dict[str, str]) -> None:
         self._node = node
         self._name = node.get_fully_qualified_name().lstrip("/")
+        # rclpy would poll two handlers a topic on every wake, for warnings that a subscriber logs itself.
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
         self._publishers = {
-            topic: node.create_publisher(native_class(kind), topic, 2 if kind == IMAGE else 10)
+            topic: node.create_publisher(native_class(kind), topic, 2 if kind == IMAGE else 10, event_callbacks=quiet)
             for topic, kind in topics.items()
         }
 
