@@ -1,6 +1,8 @@
 SHELL := bash
 export PYTHON ?= python3
 WITH_ROS := source tools/env.bash &&
+# A busy machine would trip the timeouts of nodes on real time. The drives go in step with their clock.
+ALONE := $(filter-out %/test_drives.py,$(wildcard test/live/test_*.py))
 
 .PHONY: env build demo lint test bench-live docs clean
 .NOTPARALLEL:
@@ -22,13 +24,12 @@ lint: env
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
-## The live nodes' tests run alone, as a busy machine would trip their timeouts
 test: env build lint
 ifdef ARGS
 	$(WITH_ROS) python -m pytest $(ARGS)
 else
-	$(WITH_ROS) python -m pytest --ignore test/live --numprocesses 2 --dist worksteal
-	$(WITH_ROS) python -m pytest test/live
+	$(WITH_ROS) python -m pytest $(addprefix --ignore=,$(ALONE)) --numprocesses 2 --dist worksteal
+	$(WITH_ROS) python -m pytest $(ALONE)
 endif
 
 ## The live node's rate, latency and memory

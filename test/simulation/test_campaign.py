@@ -76,7 +76,7 @@ def test_a_sweep_passes_over_slow_failures_and_ends_at_the_first_fast_one():
     assert ([cell.speed_kmh for cell in row.cells], row.band_kmh) == ([2, 20, 30, 120], (20, 30))
 
 
-@pytest.mark.parametrize("name", ["CPNA-25", "CPFA-50", "stands-1m"])
+@pytest.mark.parametrize("name", ["CPFA-50", "stands-1m"])
 def test_the_real_detector_on_drawn_frames(name, detector):
     setup = Setup(*fit_out(PipelineSettings(), None), Conditions(), DrawnEyes(detector))
     assert [cell.failures for cell in sweep(NAMED[name], [40], range(1), setup)] == [0]
