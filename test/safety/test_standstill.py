@@ -9,12 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from road import BUMPER_M, Road, Walker, levels
 
-from yolo_ped.bags.inputs import read_inputs
+from yolo_ped.bags.inputs import find_inputs, read_inputs
 from yolo_ped.bags.reader import open_bag
-from yolo_ped.offline.replay import choose_inputs
 from yolo_ped.readings import Frame
 from yolo_ped.results import Health, Level
-from yolo_ped.settings import load_settings
 
 SIZE = WIDTH, HEIGHT = 832, 480
 SCENERY = cv2.resize(np.random.default_rng(0).integers(40, 200, (40, 70, 3), np.uint8), SIZE)
@@ -130,7 +128,7 @@ def test_a_fast_approach_brakes_in_time_even_if_the_picture_keeps_still(speed_mp
 @pytest.mark.parametrize(("name", "stands"), [("campus-crossing", True), ("city-drive", False)])
 def test_real_pictures(data, name, stands):
     with open_bag(data / "bags" / name) as bag:
-        arrivals = read_inputs(bag, choose_inputs(bag, load_settings(None)))
+        arrivals = read_inputs(bag, find_inputs(bag))
         frames = (one for arrival in arrivals for one in arrival.readings if isinstance(one, Frame))
         pictures = (cv2.resize(frame.bgr, SIZE) for frame in islice(frames, 100))
         assert any(Square(picture=lambda road: next(pictures)).stands(10)) == stands
