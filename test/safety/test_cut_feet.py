@@ -69,3 +69,12 @@ def test_a_stride_is_no_approach_in_someone_who_was_seen_whole():
     (seen,) = road.drive(0.4)[-1].sightings
     assert seen.xyxy[3] > 370
     assert seen.position_m[0] == pytest.approx(road.walkers[0].x_m, abs=0.6)
+
+
+def test_with_a_twist_a_stride_is_no_approach_in_someone_who_was_only_just_seen_whole():
+    road = LetterboxRoad(Walker(CAMERA_M + 6.8, 0.3, vx_mps=-0.8), 0, 10, 0.33, 0, np.random.default_rng(0))
+    assert road.drive(0.2)[0].sightings[0].xyxy[3] < 369
+    road.aspect = 0.58
+    results = road.drive(0.5)
+    assert results[-1].sightings[0].xyxy[3] > 370
+    assert results[-1].sightings[0].position_m[0] == pytest.approx(road.walkers[0].x_m, abs=0.6)

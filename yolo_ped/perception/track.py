@@ -178,7 +178,9 @@ class Track:
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0.0, 0.0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
-            new = self._since_start_s < NEW_S and self._whole_s < WHOLE_S
+            # Given a true height and the vehicle's motion, a far wider box is a stride, however new the track.
+            stride = motion and not self._by_width and self._widest_rad > LEAP * self.aspect * size
+            new = self._since_start_s < NEW_S and self._whole_s < WHOLE_S and not stride
             sigma, memory_s = (NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S) if new else (WIDTH_SIGMA, WIDTH_MEMORY_S)
             width_var = (sigma * size) ** 2 * max(1.0, memory_s / step_s)
             by_width = max((self._widest_rad if new else figure.width_rad) / self.aspect, seen_size)
