@@ -42,7 +42,7 @@ def test_training_can_go_on_from_a_compressed_model(labels):
     """Batch norm then uses each batch's own statistics, so the stored ones must be true."""
     weights, _ = compress(MODEL, labels, 0.4, 20)
     stored, own = Network(MODEL.graph).eval(), Network(MODEL.graph).train()
-    rgb = torch.cat([batch for batch, _ in zip(compression._batches(labels), range(20), strict=False)])
+    rgb = torch.cat([batch for batch, _ in zip(compression._batches(labels, 100), range(20), strict=False)])
     for network in (stored, own):
         network.load(weights)
     assert (stored(rgb)[0] - own(rgb)[0]).std() < 0.2 * stored(rgb)[0].std(dim=(0, 2, 3)).mean()

@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a folder, or a cfg with its weights beside it; the facts are written there")
     parser.add_argument("labels", type=Path, help="a COCO file or a YOLO folder; not the set that you will score on")
     parser.add_argument("--photos", type=bounded(int, 1), default=1000, help="how many to sample (default: 1000)")
+    parser.add_argument("--min-score", type=bounded(float, 0.01, 0.99), help="the score threshold (default: measured)")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -22,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     labels.require_images()
     target = find_cfg(args.model).with_suffix(".json")
     with replacing(target) as scratch:
-        facts = calibrate(model, labels, args.photos)
+        facts = calibrate(model, labels, args.photos, args.min_score)
         scratch.write_text(facts_json(facts, model.digest), encoding="utf-8")
     print(f"{target}: score threshold {facts.score_threshold}, and INT8 ranges for {len(facts.ranges)} layers")
     for head, (low, high) in enumerate(facts.bands_px):

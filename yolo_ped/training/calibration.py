@@ -112,15 +112,15 @@ def _bands(detector: NetworkDetector, photos: Sequence[Photo], class_id: int, th
     return bands_from(HEIGHTS_PX, np.mean(hits, axis=0), np.any(hits, axis=2).mean(axis=0))
 
 
-def calibrate(model: Model, labels: LabelSet, count: int) -> Facts:
-    """On a fixed sample of `count` photos."""
+def calibrate(model: Model, labels: LabelSet, count: int, min_score: float | None = None) -> Facts:
+    """On a fixed sample of `count` photos. The score threshold is measured unless `min_score` gives it."""
     class_id = class_in(labels, model.facts.names[person_class(model.facts.names)])
     photos = [labels.photos[n] for n in np.random.default_rng(0).permutation(len(labels.photos))[:count]]
     peopled = sorted(photos, key=lambda photo: photo.crowd.all())  # they drive the activations hardest
     model = replace(model, facts=replace(model.facts, ranks=low_ranks(model.graph, model.weights)))
     ranges = activation_ranges(model.factored, map(read_photo, peopled[:RANGE_PHOTOS]))
     detector = NetworkDetector(model, DetectorSettings(precision="fp32"))
-    threshold = _threshold(detector, photos, class_id)
+    threshold = min_score or _threshold(detector, photos, class_id)
     return replace(
         model.facts, ranges=ranges, score_threshold=threshold, bands_px=_bands(detector, photos, class_id, threshold)
     )

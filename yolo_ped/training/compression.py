@@ -20,15 +20,15 @@ from yolo_ped.training.cutting import choose_ranks, measure
 from yolo_ped.training.imitation import frozen, tune
 from yolo_ped.training.photos import PhotoStore
 
-PHOTOS, MEMORY_BYTES = 5000, 4e9
+LEAST_PHOTOS, PHOTOS_A_STEP, MEMORY_BYTES = 5000, 2, 4e9
 BATCH, CROP_PX, CONTEXT = 4, 384, 8.0  # with smaller crops, large people are forgotten
 MEASURED_BATCHES = 100
 
 
-def _batches(labels: LabelSet) -> Iterator[Tensor]:
+def _batches(labels: LabelSet, count: int) -> Iterator[Tensor]:
     rng = np.random.default_rng(0)
     peopled = next(photo for photo in labels.photos if not photo.crowd.all())
-    photos = peopled, *(labels.photos[n] for n in rng.permutation(len(labels.photos))[:PHOTOS])
+    photos = peopled, *(labels.photos[n] for n in rng.permutation(len(labels.photos))[:count])
     cropper = Cropper(PhotoStore(photos, MEMORY_BYTES), [], [], CROP_PX, CONTEXT)
     while True:
         yield to_rgb(torch.from_numpy(np.stack([cropper.crop(rng)[0] for _ in range(BATCH)])))
@@ -65,7 +65,7 @@ def compress(model: Model, labels: LabelSet, keep: float, steps: int) -> tuple[W
     if keep < (least := _least_share(graph)):
         raise InputError(f"--keep {keep:g}: this network needs at least {math.ceil(100 * least) / 100:g}")
     torch.manual_seed(0)
-    batches, count = _batches(labels), min(MEASURED_BATCHES, steps)
+    batches, count = _batches(labels, max(LEAST_PHOTOS, PHOTOS_A_STEP * steps)), min(MEASURED_BATCHES, steps)
     stakes = measure(model, batches, count)
     ranks = choose_ranks(graph, {index: own.harms(graph.convs[index]) for index, own in stakes.items()}, keep)
     for index, rank in ranks.items():  # each output keeps its mean
