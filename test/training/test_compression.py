@@ -9,7 +9,7 @@ from yolo_ped.network.graph import Rank
 from yolo_ped.network.module import Network, to_rgb
 from yolo_ped.offline.labels import read_labels, read_photo
 from yolo_ped.training import compression, imitation
-from yolo_ped.training.compression import compress
+from yolo_ped.training.compression import Effort, compress
 
 MODEL = random_model("[net]\n" + conv(16, 3, 2) + conv(64, 3, 2) + conv(64) + head("12,30"))
 
@@ -29,10 +29,10 @@ def logits(weights, labels):
 
 def test_the_kernels_have_the_stated_ranks_and_tuning_brings_the_outputs_closer(labels):
     original, errors = logits(MODEL.weights, labels), []
-    for rate in (0, 3e-3):
+    for rate in (0, 2e-3):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(imitation, "RATE", rate)
-            weights, ranks = compress(MODEL, labels, 0.23, 40)
+            weights, ranks = compress(MODEL, labels, 0.23, Effort(40))
         assert low_ranks(MODEL.graph, weights) == ranks == {1: Rank(16), 2: Rank(16, 16)}
         errors.append((logits(weights, labels) - original)[:, :5].square().mean())
     assert errors[1] < errors[0] < 0.1 * original.var(dim=(0, 2, 3)).mean()
@@ -40,9 +40,9 @@ def test_the_kernels_have_the_stated_ranks_and_tuning_brings_the_outputs_closer(
 
 def test_training_can_go_on_from_a_compressed_model(labels):
     """Batch norm then uses each batch's own statistics, so the stored ones must be true."""
-    weights, _ = compress(MODEL, labels, 0.4, 20)
+    weights, _ = compress(MODEL, labels, 0.4, Effort(20))
     stored, own = Network(MODEL.graph).eval(), Network(MODEL.graph).train()
-    rgb = torch.cat([batch for batch, _ in zip(compression._batches(labels, 100), range(20), strict=False)])
+    rgb = next(compression._batches(labels, Effort(batch=80), torch.device("cpu")))
     for network in (stored, own):
         network.load(weights)
     assert (stored(rgb)[0] - own(rgb)[0]).std() < 0.2 * stored(rgb)[0].std(dim=(0, 2, 3)).mean()
@@ -50,4 +50,4 @@ def test_training_can_go_on_from_a_compressed_model(labels):
 
 def test_a_share_that_cannot_be_reached_is_refused_with_the_least(labels):
     with pytest.raises(InputError, match=r"--keep 0.1: this network needs at least 0.22"):
-        compress(MODEL, labels, 0.1, 1)
+        compress(MODEL, labels, 0.1, Effort(1))

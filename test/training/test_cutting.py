@@ -12,7 +12,7 @@ MODEL = random_model("[net]\n" + conv(32, 3, 2) + conv(64) + conv(64) + head("12
 
 def stakes_of(model):
     torch.manual_seed(0)
-    return measure(model, (torch.rand(2, 3, 32, 32) for _ in range(3)), 3)[2]
+    return measure(model, (torch.rand(2, 3, 32, 32) for _ in range(3)), 3, torch.device("cpu"))[2]
 
 
 def test_the_cut_goes_where_it_does_least_harm():

@@ -34,6 +34,13 @@ def detector_settings(args: argparse.Namespace) -> DetectorSettings:
     return DetectorSettings(**{field.name: getattr(args, field.name) for field in fields(DetectorSettings)})
 
 
+def add_feeding_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
+    add("--workers", type=bounded(int, 0, 256), help="processes that make batches; a GPU needs several (default: 0)")
+    add("--memory-gb", type=bounded(float, 0), help="for decoded photos; the rest are decoded on use (default: 4)")
+
+
 def add_size_argument(parser: argparse.ArgumentParser, default: str) -> None:
     def size(text: str) -> tuple[int, int]:
         width, _, height = text.lower().partition("x")

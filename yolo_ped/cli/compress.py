@@ -1,7 +1,8 @@
 import argparse
+from dataclasses import fields
 from pathlib import Path
 
-from yolo_ped.cli.arguments import bounded, require_torch
+from yolo_ped.cli.arguments import add_feeding_arguments, bounded, require_torch
 from yolo_ped.network.facts import assumed_facts
 from yolo_ped.network.model import load_model, require_no_model, save_model
 
@@ -12,18 +13,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("labels", nargs="+", type=Path, help="COCO files or YOLO folders; not the set that you will score on")
     add("--out", type=Path, required=True, help="the new model's folder")
     add("--keep", type=bounded(float, 0.01, 0.99), default=0.5, help="the share of the FLOPs to keep (default: 0.5)")
-    add("--steps", type=bounded(int, 1), default=1000, help="of tuning, each on 4 crops (default: 1000)")
+    parser.argument_default = argparse.SUPPRESS  # Effort holds the other defaults
+    add("--steps", type=bounded(int, 1), help="of tuning (default: 1000)")
+    add("--batch", type=bounded(int, 1, 4096), help="crops a step (default: 4)")
+    add_feeding_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     require_torch()
-    from yolo_ped.training.compression import compress
+    from yolo_ped.training.compression import Effort, compress
     from yolo_ped.training.photos import read_sets
 
     model = load_model(args.model)
     require_no_model(args.out)
     labels = read_sets(args.labels)
     args.out.mkdir(parents=True, exist_ok=True)
-    weights, ranks = compress(model, labels, args.keep, args.steps)
+    effort = Effort(**{field.name: getattr(args, field.name) for field in fields(Effort) if field.name in args})
+    weights, ranks = compress(model, labels, args.keep, effort)
     save_model(args.out / "model.cfg", model.cfg, weights, assumed_facts(model.graph, model.facts.names))
     print(f"{args.out}: {len(ranks)} layers have lower ranks; next, `yolo-ped calibrate`")

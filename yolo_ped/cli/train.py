@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from yolo_ped.cli.arguments import bounded, require_torch
+from yolo_ped.cli.arguments import add_feeding_arguments, bounded, require_torch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--rate", type=bounded(float, 1e-4, 100), help="a factor on the learning rates (default: 1)")
     add("--seed", type=bounded(int, 0, 2**32), help="default: 0")
-    add("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
-    add("--workers", type=bounded(int, 0, 256), help="processes that make batches; a GPU needs several (default: 0)")
-    add("--memory-gb", type=bounded(float, 0), help="for decoded photos; the rest are decoded on use (default: 4)")
+    add_feeding_arguments(parser)
     add("--save-minutes", type=bounded(float, 0), help="time between checkpoints (default: 10)")
 
 

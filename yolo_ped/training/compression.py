@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -17,33 +18,44 @@ from yolo_ped.network.weights import BATCH_NORM_EPSILON, Weights, norm_gain
 from yolo_ped.offline.labels import LabelSet
 from yolo_ped.training.crops import Cropper
 from yolo_ped.training.cutting import choose_ranks, measure
+from yolo_ped.training.feeding import Batches, pick_device
 from yolo_ped.training.imitation import frozen, tune
 from yolo_ped.training.photos import PhotoStore
 
-LEAST_PHOTOS, PHOTOS_A_STEP, MEMORY_BYTES = 5000, 2, 4e9
-BATCH, CROP_PX, CONTEXT = 4, 384, 8.0  # with smaller crops, large people are forgotten
+LEAST_PHOTOS, CROPS_A_PHOTO = 5000, 2
+CROP_PX, CONTEXT = 384, 8.0  # with smaller crops, large people are forgotten
 MEASURED_BATCHES = 100
 
 
-def _batches(labels: LabelSet, count: int) -> Iterator[Tensor]:
-    rng = np.random.default_rng(0)
+@dataclass(frozen=True)
+class Effort:
+    """`yolo-ped compress --help` explains each."""
+
+    steps: int = 1000
+    batch: int = 4
+    device: str = "auto"
+    workers: int = 0
+    memory_gb: float = 4.0
+
+
+def _batches(labels: LabelSet, effort: Effort, device: torch.device) -> Iterator[Tensor]:
+    count = max(LEAST_PHOTOS, effort.steps * effort.batch // CROPS_A_PHOTO)
     peopled = next(photo for photo in labels.photos if not photo.crowd.all())
-    photos = peopled, *(labels.photos[n] for n in rng.permutation(len(labels.photos))[:count])
-    cropper = Cropper(PhotoStore(photos, MEMORY_BYTES), [], [], CROP_PX, CONTEXT)
-    while True:
-        yield to_rgb(torch.from_numpy(np.stack([cropper.crop(rng)[0] for _ in range(BATCH)])))
+    photos = peopled, *(labels.photos[n] for n in np.random.default_rng(0).permutation(len(labels.photos))[:count])
+    cropper = Cropper(PhotoStore(photos, effort.memory_gb * 1e9), [], [], CROP_PX, CONTEXT)
+    return (to_rgb(bgr) for bgr, _ in Batches(cropper, effort.batch, (0, 0)).feed(device, effort.workers))
 
 
-def _renormed(graph: Graph, weights: Weights, batches: Iterator[Tensor]) -> Weights:
+def _renormed(graph: Graph, weights: Weights, batches: Iterator[Tensor], device: torch.device) -> Weights:
     """The same function, with batch norm holding the layers' new statistics, so that training can go on from it."""
-    network, weights = frozen(graph, weights), dict(weights)
+    network, weights = frozen(graph, weights, device), dict(weights)
     blocks = {index: network.block(index) for index, conv in graph.convs.items() if conv.batch_norm}
     samples = [
         [torch.var_mean(block.convolve(found[block.conv.inputs[0]]), (0, 2, 3)) for block in blocks.values()]
         for found in map(network.layers, batches)
     ]
     for index, own in zip(blocks, zip(*samples, strict=True), strict=True):
-        variance, mean = (torch.stack(part).mean(0).numpy() for part in zip(*own, strict=True))
+        variance, mean = (torch.stack(part).mean(0).numpy(force=True) for part in zip(*own, strict=True))
         gain = norm_gain(weights, index)
         weights[f"{index}.bias"] = weights[f"{index}.bias"] + gain * (mean - weights[f"{index}.mean"])
         weights[f"{index}.scale"] = gain * np.sqrt(variance + BATCH_NORM_EPSILON)
@@ -59,19 +71,20 @@ def _least_share(graph: Graph) -> float:
     return share(graph, least)
 
 
-def compress(model: Model, labels: LabelSet, keep: float, steps: int) -> tuple[Weights, dict[int, Rank]]:
+def compress(model: Model, labels: LabelSet, keep: float, effort: Effort) -> tuple[Weights, dict[int, Rank]]:
     """New weights for the same cfg, and their ranks. The labels only say where to cut crops."""
     graph, weights = model.graph, dict(model.weights)
     if keep < (least := _least_share(graph)):
         raise InputError(f"--keep {keep:g}: this network needs at least {math.ceil(100 * least) / 100:g}")
     torch.manual_seed(0)
-    batches, count = _batches(labels, max(LEAST_PHOTOS, PHOTOS_A_STEP * steps)), min(MEASURED_BATCHES, steps)
-    stakes = measure(model, batches, count)
+    device, bf16 = pick_device(effort.device)
+    batches, count = _batches(labels, effort, device), min(MEASURED_BATCHES, effort.steps)
+    stakes = measure(model, batches, count, device)
     ranks = choose_ranks(graph, {index: own.harms(graph.convs[index]) for index, own in stakes.items()}, keep)
     for index, rank in ranks.items():  # each output keeps its mean
         kernel = stakes[index].cut(rank)
         shift = np.tensordot(kernel - weights[f"{index}.weight"], stakes[index].mean, 3).astype(np.float32)
         weights |= {f"{index}.weight": kernel, f"{index}.mean": weights[f"{index}.mean"] + shift}
-    network = frozen(*factor(graph, weights, ranks))
-    tune(network, frozen(graph, model.weights), batches, steps)
-    return _renormed(graph, joined(network.weights(), ranks), islice(batches, count)), ranks
+    network = frozen(*factor(graph, weights, ranks), device)
+    tune(network, frozen(graph, model.weights, device), batches, effort.steps, bf16)
+    return _renormed(graph, joined(network.weights(), ranks), islice(batches, count), device), ranks

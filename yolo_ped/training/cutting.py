@@ -80,13 +80,13 @@ def _moments(conv: Conv, kernel: Tensor, read: Tensor, slopes: Tensor) -> list[T
     return [effect, each * square, each * column, each * patches.sum(0)]
 
 
-def measure(model: Model, batches: Iterator[Tensor], count: int) -> dict[int, Stakes]:
+def measure(model: Model, batches: Iterator[Tensor], count: int, device: torch.device) -> dict[int, Stakes]:
     graph, weights = model.graph, dict(model.weights)
     convs = {index: conv for index, conv in graph.convs.items() if rank_choices(conv)}
     steps = splits({index: Rank(conv.channels) for index, conv in convs.items()})
     for step in steps:  # its inner layer is then the output before batch norm
         weights |= split_weights(weights, step, np.eye(step.rank))
-    network = frozen(graph.split(steps), weights)
+    network = frozen(graph.split(steps), weights, device)
     sums: dict[int, list[np.ndarray | float]] = defaultdict(lambda: [0.0] * 4)
     for _, rgb in zip(trange(count, desc="measuring", disable=None), batches, strict=False):
         found = network.layers(rgb.requires_grad_())
@@ -94,7 +94,9 @@ def measure(model: Model, batches: Iterator[Tensor], count: int) -> dict[int, St
         for step, slopes in zip(steps, gradients(total, [found[step.inner] for step in steps]), strict=True):
             conv = convs[step.layer]
             parts = _moments(conv, network.block(step.inner).weight, found[conv.inputs[0]].detach(), slopes)
-            sums[step.layer] = [old + new.double().numpy() for old, new in zip(sums[step.layer], parts, strict=True)]
+            sums[step.layer] = [
+                old + new.double().numpy(force=True) for old, new in zip(sums[step.layer], parts, strict=True)
+            ]
     stakes = {}
     for index, own in sums.items():
         effect, *moments = map(np.asarray, own)

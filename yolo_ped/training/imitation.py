@@ -15,19 +15,20 @@ from yolo_ped.network.weights import Weights
 from yolo_ped.training.optimiser import looked_ahead, orthogonalised
 
 FAINT = 0.05  # where the box of a cell with a lower score lies does not matter
-RATE, WARM_UP_STEPS = 6e-4, 10  # a step moves a kernel by this share of its norm
+RATE, WARM_UP_STEPS = 4e-4, 10  # a step on one crop would move a kernel by this share of its norm
+RATE_POWER = 0.3  # of the crops in a batch
 
 gradients = partial(torch.autograd.grad, materialize_grads=True)  # a cfg may hold layers that no head reads
 
 
-def frozen(graph: Graph, weights: Weights) -> Network:
-    network = Network(graph)
+def frozen(graph: Graph, weights: Weights, device: torch.device) -> Network:
+    network = Network(graph).eval().requires_grad_(False)
     network.load(weights)
-    return network.eval().requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _cells(head: Head, logits: Tensor) -> Tensor:
-    return logits.unflatten(1, (len(head.anchors_px), -1))
+    return logits.float().unflatten(1, (len(head.anchors_px), -1))
 
 
 def _stakes(cells: Tensor) -> Tensor:
@@ -57,14 +58,16 @@ def divergence(head: Head, logits: Tensor, original: Tensor) -> Tensor:
     return _worth(head) * (score + squares[:, :, :4].sum() + squares[:, :, 5:].sum())
 
 
-def tune(network: Network, original: Network, batches: Iterator[Tensor], steps: int) -> None:
+def tune(network: Network, original: Network, batches: Iterator[Tensor], steps: int, bf16: bool) -> None:
     """By Muon. The layers before the first split one have nothing to make up for, and their gradients cost most."""
     indices = list(network.graph.convs)
     kernels = [network.block(n).weight.requires_grad_() for n in indices[[n < IMAGE for n in indices].index(True) :]]
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
     for step, rgb in zip(trange(steps, desc="tuning", disable=None), batches, strict=False):
-        loss = torch.stack(list(map(divergence, network.graph.heads, network(rgb), original(rgb))))
-        rate = RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
+        with torch.autocast(rgb.device.type, torch.bfloat16, bf16):
+            ours, theirs = network(rgb), original(rgb)
+        loss = torch.stack(list(map(divergence, network.graph.heads, ours, theirs)))
+        rate = RATE * len(rgb) ** RATE_POWER * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
         for kernel, momentum, slope in zip(kernels, momenta, gradients(loss.sum(), kernels), strict=True):
             update = orthogonalised(looked_ahead(slope, momentum).flatten(1))
             kernel.data -= update.view(kernel.shape) * (rate * kernel.data.norm() / (update.norm() + 1e-12))

@@ -2,16 +2,13 @@
 
 import math
 import os
-import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
 import torch
 from torch import distributed
-from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from yolo_ped.errors import InputError
@@ -23,6 +20,7 @@ from yolo_ped.offline.accuracy import mean_ap50
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.training.crops import Cropper
 from yolo_ped.training.decoys import find_decoys
+from yolo_ped.training.feeding import Batches, pick_device
 from yolo_ped.training.optimiser import Optimiser
 from yolo_ped.training.photos import PhotoStore, cut_outs, read_sets
 from yolo_ped.training.progress import Progress, load_checkpoint, plot, save_checkpoint
@@ -58,29 +56,6 @@ class Recipe:
     save_minutes: float = 10.0
 
 
-class Batches(Dataset):
-    """A batch depends only on the seed, the process and the step, so a resumed run sees what an unbroken one would."""
-
-    def __init__(self, cropper: Cropper, size: int, seed: tuple[int, int]) -> None:
-        self._cropper, self._size, self._seed = cropper, size, seed
-
-    def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        rng = np.random.default_rng([*self._seed, step])
-        images, boxes = zip(*(self._cropper.crop(rng) for _ in range(self._size)), strict=True)
-        return np.stack(images), np.stack(boxes)
-
-
-def _device(name: str) -> tuple[torch.device, bool]:
-    """The device, and whether it computes in bf16 natively."""
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu"), torch.cpu._is_avx512_bf16_supported()
-    if not torch.cuda.is_available():
-        raise InputError("--device cuda: torch sees no GPU")
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
-    torch.backends.cudnn.benchmark = True
-    return torch.device("cuda"), torch.cuda.get_device_capability() >= (8, 0)
-
-
 class Run:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._rank = recipe, int(os.environ.get("RANK", 0))
@@ -98,7 +73,7 @@ class Run:
             raise InputError(f"--crop {recipe.crop}: must be a multiple of {graph.stride}")
 
         torch.manual_seed(recipe.seed)
-        self._device, bf16 = _device(recipe.device)
+        self._device, bf16 = pick_device(recipe.device)
         teacher = load_model(recipe.teacher) if recipe.teacher else None
         self._student = Student(graph, teacher, recipe.crop, self._device, bf16)
         inherited = self._student.inherit(load_model(recipe.init)) if recipe.init else []
@@ -111,18 +86,14 @@ class Run:
             self._student.load_state_dict({name: tensors[name] for name in self._student.state_dict()})
             self._optimiser.restore(tensors)
 
-    def _loader(self) -> DataLoader:
+    def _batches(self) -> Iterator[list[torch.Tensor]]:
         recipe = self._recipe
         pasted = cut_outs(read_sets([recipe.cut_outs], self._labels.names)) if recipe.cut_outs else []
         fooled = open_detector(DetectorSettings(recipe.decoys)) if recipe.decoys else None
         store = PhotoStore(self._labels.photos, recipe.memory_gb * 1e9)
         cropper = Cropper(store, pasted, find_decoys(fooled, store) if fooled else [], recipe.crop, recipe.context)
-        cv2.setNumThreads(0)  # its thread pool does not survive a fork
         batches = Batches(cropper, recipe.batch, (recipe.seed, self._rank))
-        steps = range(self.progress.step, sys.maxsize)
-        return DataLoader(
-            batches, None, sampler=steps, num_workers=recipe.workers, pin_memory=self._device.type == "cuda"
-        )
+        return batches.feed(self._device, recipe.workers, self.progress.step)
 
     def share_done(self) -> float:
         """Of whichever budget runs out first. Under torchrun, the first process's clock decides."""
@@ -154,14 +125,14 @@ class Run:
         student: torch.nn.Module = self._student
         if distributed.is_initialized():
             student = torch.nn.parallel.DistributedDataParallel(student)
-        batches, saved_s = iter(self._loader()), progress.seconds
+        batches, saved_s = self._batches(), progress.seconds
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         with tqdm(
             total=1.0, initial=min(self.share_done(), 1), bar_format=layout, disable=bool(self._rank) or None
         ) as bar:
             while (share := self.share_done()) < 1:
                 started = clock()
-                loss, from_labels = student(*(part.to(self._device, non_blocking=True) for part in next(batches)))
+                loss, from_labels = student(*next(batches))
                 loss.backward()
                 self._optimiser.step(progress.step, share)
                 progress.step += 1
@@ -184,7 +155,7 @@ def train(recipe: Recipe) -> Progress:
     """Train into `recipe.out`, going on from the checkpoint there if it has one."""
     run = Run(recipe)
     if "RANK" in os.environ:
-        distributed.init_process_group("nccl" if _device(recipe.device)[0].type == "cuda" else "gloo")
+        distributed.init_process_group("nccl" if pick_device(recipe.device)[0].type == "cuda" else "gloo")
     try:
         if run.share_done() < 1 or not (recipe.out / "model.json").exists():
             run.train()
