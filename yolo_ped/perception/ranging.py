@@ -57,32 +57,35 @@ class Ranger:
     def __init__(self) -> None:
         self._memory = np.zeros(len(TILTS))
         self._forgotten = 0.0
-        self._evidence: dict[Track, np.ndarray] = {}
+        self._tracks: list[Track] = []
+        self._evidence = np.empty(0)  # by street, track and tilt
 
     def age(self, step_s: float, travel_m: float) -> None:
         self._forgotten += step_s / MEMORY_S + abs(travel_m) / MEMORY_M
 
     def remember(self, track: Track) -> None:
         """Keep what a finished track said about the ground."""
-        if track in self._evidence:
-            self._memory = self._memory * math.exp(-self._forgotten) + self._evidence[track][0] / 2
+        if track in self._tracks:
+            evidence = self._evidence[0, self._tracks.index(track)]
+            self._memory = self._memory * math.exp(-self._forgotten) + evidence / 2
             self._memory = np.maximum(self._memory - self._memory.max(), -12)
             self._forgotten = 0.0
 
     def locate(self, tracks: list[Track], camera: Camera) -> list[Person]:
+        self._tracks = tracks.copy()
         if not tracks:
-            self._evidence = {}
             return []
         guesses = [_guesses(track, camera) for track in tracks]
-        parabolas = np.array([guess[:3] for kinds in guesses for guess in kinds]).dot(TILT_POWERS.T)
-        fit = np.exp(np.maximum(parabolas, LEAST_LOG_FIT)).reshape(len(tracks), len(KINDS), -1)
-        mixed = SHARES @ fit
-        evidence = np.log(mixed)  # track, street, tilt
-        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + evidence.sum(axis=0)
+        # Kind by kind, so that each product is one call however many tracks there are.
+        parabolas = np.array([term for kind in zip(*guesses, strict=True) for guess in kind for term in guess[:3]])
+        fit = np.exp(np.maximum(parabolas.reshape(-1, 3).dot(TILT_POWERS.T), LEAST_LOG_FIT)).reshape(len(KINDS), -1)
+        mixed = SHARES.dot(fit).reshape(len(STREETS), len(tracks), -1)
+        self._evidence = np.log(mixed)
+        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + self._evidence.sum(axis=1)
         belief = np.exp(belief - belief.max())
-        moments = ((SHARES.T @ (belief / mixed)) * fit @ TILT_POWERS / belief.sum()).tolist()
-        self._evidence = dict(zip(tracks, evidence, strict=True))
-        return [_person(*parts, camera) for parts in zip(tracks, guesses, moments, strict=True)]
+        chances = SHARES.T.dot((belief[:, None] / mixed).reshape(len(STREETS), -1)) * fit
+        moments = (chances.reshape(-1, len(TILTS)).dot(TILT_POWERS) / belief.sum()).tolist()
+        return [_person(track, guesses[n], moments[n :: len(tracks)], camera) for n, track in enumerate(tracks)]
 
 
 def _guesses(track: Track, camera: Camera) -> list[tuple[float, ...]]:
