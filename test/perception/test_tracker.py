@@ -82,3 +82,15 @@ def test_with_no_twist_a_track_that_seemed_to_pull_away_is_still_braked_for_in_t
     road.walkers[0].vx_mps = 0
     road.until(Level.BRAKE)
     assert 11 < road.walkers[0].x_m - road.x_m - BUMPER_M < 20
+
+
+@pytest.mark.parametrize(("seen_s", "lost_s"), [(0.3, 0.3), (0.4, 0.6), (1.0, 0.6)])
+def test_a_much_larger_box_after_a_lapse_is_a_new_distance_and_no_approach(seen_s, lost_s):
+    road = Road(Walker(15), rate_hz=10)
+    road.drive(seen_s)
+    road.walkers = []
+    road.drive(lost_s)
+    road.walkers = [Walker(9.5)]
+    for result in road.drive(0.5):
+        (seen,) = result.sightings
+        assert (seen.position_m[0], seen.velocity_mps[0]) == pytest.approx((9.5, 0), abs=0.3)

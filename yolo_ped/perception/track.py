@@ -43,6 +43,7 @@ NARROWING_PER_S = 0.3  # a box that narrows faster than this shows legs closing,
 JUMP_SIGMAS = 3.0
 HIDDEN_DOUBT = 2.5
 LEAP = 1.2  # a box this many times the expected size may be someone else's, or show legs that were hidden
+GREAT_LEAP, LAPSE_S = 1.6, 0.25  # a track unseen for so long is too vague to resist such a box
 # Boxes that keep exceeding the expected size by this much show that the closing speed is wrong, and has been a while.
 OUTGROWN_SIGMAS, OUTGROWN_S, OUTGROWN_NOISE = 1.5, 0.3, 150.0
 
@@ -170,7 +171,7 @@ class Track:
             sigmas = (seen_size - size) / math.hypot(self.size_sigma * size, 1.41 * edge)
             jump = abs(sigmas) / JUMP_SIGMAS
             self._jumped_s = self._jumped_s + min(step_s, 0.1) if jump > 1.5 else 0.0
-            if self._jumped_s > 0.15:
+            if self._jumped_s > 0.15 or (motion and step_s > LAPSE_S and seen_size > GREAT_LEAP * size):
                 self._start(figure, camera, motion)
                 return
             if not motion and self._catches_up(sigmas, min(step_s, 0.1)):
