@@ -16,6 +16,7 @@ THREE = Facts(("person",), ((90, 420), (38, 200), (20, 90)), 0.3)
 TWO = Facts(("person",), ((60, 300), (24, 120)), 0.3)
 ONE = Facts(("person",), ((40, 400),), 0.3)
 KITTI = View(1242, 375, 721.5, (172.9, 172.9), 1.65)
+HD = View(1280, 720, 640, (360, 360), 1.3)
 NO_TRACKS = []
 
 readings = st.one_of(st.none(), st.just(math.inf), st.floats(0, 150))
@@ -88,7 +89,7 @@ def test_small_people_far_from_the_horizon_are_searched_within_thirty_frames(vie
     assert len({shape_of(run, 32) for run in policy.repertoire}) <= MAX_ENGINES
 
 
-@pytest.mark.parametrize(("view", "share"), [(KITTI, 0.55), (View(1280, 720, 640, (360, 360), 1.3), 0.3)])
+@pytest.mark.parametrize(("view", "share"), [(KITTI, 0.55), (HD, 0.3)])
 def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more(view, share):
     policy = Policy(PolicySettings(), THREE, view)
     whole = cost_px(Policy(PolicySettings("all"), THREE, view).plan(None, NO_TRACKS).runs, 32)
@@ -98,10 +99,13 @@ def test_guarded_costs_far_less_than_the_whole_frame_and_a_crowd_never_more(view
     assert cost_px(policy.plan(20.0, crowd).runs, 32) <= whole
 
 
-@pytest.mark.parametrize(("least_px", "sizes"), [(28.5, [(544, 160), (448, 224)]), (24, [(512, 160), (448, 224)])])
-def test_the_overview_is_a_little_larger_only_if_that_saves_more_on_the_tile(least_px, sizes):
+@pytest.mark.parametrize(
+    ("view", "least_px", "sizes"),
+    [(KITTI, 26, [(640, 192), (448, 224)]), (HD, 26, [(416, 256), (480, 224)]), (HD, 24, [(416, 224), (480, 224)])],
+)
+def test_the_overview_is_larger_only_to_be_half_size_or_to_save_more_on_the_tile(view, least_px, sizes):
     facts = Facts(("person",), ((90, 420), (38, 200), (least_px, 90)), 0.3)
-    policy = Policy(PolicySettings(), facts, View(1242, 375, 722, (173, 173), 1.65))
+    policy = Policy(PolicySettings(), facts, view)
     plan = [policy.plan(2.0, NO_TRACKS) for _ in range(2)][-1]
     assert [run.input_px(32) for run in plan.runs] == sizes
 
@@ -114,7 +118,7 @@ def test_the_coarse_head_follows_the_range_and_lingers(view):
 
 
 def test_tiles_run_only_the_heads_for_people_whom_the_overview_is_vague_about():
-    narrow, wide = (Facts(("person",), ((90, 420), (38, 200), (20, high)), 0.3) for high in (50, 90))
+    narrow, wide = (Facts(("person",), ((90, 420), (38, 200), (20, high)), 0.3) for high in (40, 90))
     heads = [Policy(PolicySettings(), facts, KITTI).plan(20.0, NO_TRACKS).runs[-1].heads for facts in (narrow, wide)]
     assert heads == [(1, 2), (2,)]
 
@@ -129,7 +133,7 @@ def test_leaving_out_the_sky_delays_nobody_who_needs_no_coarse_head(view, seed):
 
 
 def test_the_sky_is_searched_on_every_third_frame_and_while_a_large_track_is_there():
-    policy = Policy(PolicySettings(), THREE, View(1280, 720, 640, (360, 360), 1.3))
+    policy = Policy(PolicySettings(), THREE, HD)
     tracks = [NO_TRACKS] * 4 + [[(600, 10, 650, 160)]]
     assert [policy.plan(45.0, one).passes[0].region[1] > 0 for one in tracks] == [False, True, True, False, False]
 

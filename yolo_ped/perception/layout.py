@@ -17,7 +17,8 @@ from yolo_ped.perception.plan import TRUST, Mosaic, Pass, Run, View, make_pass
 SWEEP_FRAMES, ROUND_FRAMES = 3, 30  # to search the strip, and to search the whole image at full resolution
 SHORTEST_M, TALLEST_M = 1.0, 2.0
 SLOPE_RAD = math.radians(4)  # of the road against the mount, pitch under braking included
-OVERVIEW_PX = 80_000  # the overview is half size, or down to about a third to keep to this
+HALF_SIZE_PX = 125_000  # the overview is half size if that is no more than this
+OVERVIEW_PX = 80_000  # else it goes down to about a third, to keep to this
 WIDEST = 0.6  # a walking person's width, as a share of their height
 ROOM_PX, ROOM_SHARE = 16, 0.15  # the least room around a box, in network pixels and as a share of its height
 NUDGE_PX = 2  # each way, in network pixels: half of the finest head's cell in all
@@ -55,9 +56,9 @@ def _span(source_px: float, scale: float, stride: int) -> int:
 def _overview_scales(view: View, full: float, stride: int) -> list[float]:
     """An exact half is the quickest to resize to. Any other scale is rounded to fill the input across or down."""
     sides = view.width, view.height
-    share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / full, 1 / 3)
-    if share >= 0.5:
+    if math.prod(sides) * (full / 2) ** 2 <= HALF_SIZE_PX:
         return [full / 2]
+    share = max(math.sqrt(OVERVIEW_PX / math.prod(sides)) / full, 1 / 3)
     return [_span(side * share - stride / 2 / full, full, stride) * full / side for side in sides]
 
 
