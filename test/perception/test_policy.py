@@ -110,6 +110,14 @@ def test_the_overview_is_larger_only_to_be_half_size_or_to_save_more_on_the_tile
     assert [run.input_px(32) for run in plan.runs] == sizes
 
 
+@pytest.mark.parametrize(("view", "cell_px"), [(KITTI, 8), (View(2560, 1440, 1400, (711, 711), 1.3), 16)])
+def test_a_tiles_cells_fall_where_the_whole_frames_do(view, cell_px):
+    facts = Facts(("person",), ((90, 420), (38, 200), (29, 90)), 0.3)
+    policy = Policy(PolicySettings(), facts, view)
+    tiles = [policy.plan(math.inf, NO_TRACKS).passes[1] for _ in range(3)]
+    assert [(tile.region[0] % cell_px, tile.region[1] % cell_px) for tile in tiles] == [(0, 0)] * 3
+
+
 @pytest.mark.parametrize("view", [KITTI, View(1242, 375, 721.5)])
 def test_the_coarse_head_follows_the_range_and_lingers(view):
     policy = Policy(PolicySettings(), THREE, view)

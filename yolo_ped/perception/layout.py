@@ -21,7 +21,7 @@ HALF_SIZE_PX = 125_000  # the overview is half size if that is no more than this
 OVERVIEW_PX = 80_000  # else it goes down to about a third, to keep to this
 WIDEST = 0.6  # a walking person's width, as a share of their height
 ROOM_PX, ROOM_SHARE = 16, 0.15  # the least room around a box, in network pixels and as a share of its height
-NUDGE_PX = 2  # each way, in network pixels: half of the finest head's cell in all
+CELL_PX, NUDGE_PX = 8, 2  # in network pixels: the finest head's cell, and half of it to and fro
 LANE_M = 3.0  # the width that is searched at the beam's distance
 # The room for windows beside a tile, and with none. Each is a graph to build and keep.
 ROOMS_PX, WINDOWS_ALONE_PX = (0, 64, 96, 128, 192, 256, 320), (128, 256)
@@ -43,9 +43,10 @@ def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def _starts(length: int, size: int) -> list[int]:
-    """Where a sweep's evenly spaced tiles begin."""
-    return sorted({round(n * (length - size) / (SWEEP_FRAMES - 1)) for n in range(SWEEP_FRAMES)})
+def _on_grid(wanted: float, low: float, high: float, cell: float) -> int:
+    """The nearest multiple of `cell` in this span, or with none there `wanted`, rounded up."""
+    near = (round(way(wanted / cell) * cell) for way in (round, math.ceil, math.floor))
+    return next((at for at in near if low <= at <= high), math.ceil(wanted))
 
 
 def _span(source_px: float, scale: float, stride: int) -> int:
@@ -107,17 +108,24 @@ class Layout:
         return replace(far, region=(0, height - rows, width, height))
 
     def _tiles(self, tallest_px: float) -> list[Pass]:
-        """The strip, in parts that overlap by a person's width."""
+        """The strip, in parts that overlap by a person's width.
+
+        Where there is room, their cells fall where the whole frame's do, so that they find the same faint people.
+        """
         view, (top, bottom) = self._view, self._rows(tallest_px)
-        wide = (view.width + (SWEEP_FRAMES - 1) * (WIDEST * tallest_px + 4)) / SWEEP_FRAMES
+        overlap, cell = WIDEST * tallest_px + 4, CELL_PX / self._scale
+        wide = (view.width + (SWEEP_FRAMES - 1) * overlap) / SWEEP_FRAMES
         width = min(_span(wide, self._scale, self._facts.stride), view.width)
         height = min(_span(max(bottom - top, 1.5 * self.trusted_px), self._scale, self._facts.stride), view.height)
-        return [self._fine(left, (top + bottom - height) // 2, width, height) for left in _starts(view.width, width)]
+        even = (view.width - width) / (SWEEP_FRAMES - 1)
+        step = _on_grid(even, even, width - overlap, cell)
+        top = _on_grid((top + bottom - height) // 2, bottom - height, top, cell)
+        return [self._fine(left, top, width, height) for left in sorted({n * step for n in range(SWEEP_FRAMES)})]
 
     def _fine(self, left: int, top: int, width: int, height: int) -> Pass:
-        """A full-resolution pass, moved up or down into the image."""
-        top = min(max(top, 0), self._view.height - height)
-        return make_pass(self._facts, (left, top, left + width, top + height), self._scale, self._fine_heads)
+        """A full-resolution pass, moved up or down into the image and cut at its right edge."""
+        top, right = min(max(top, 0), self._view.height - height), min(left + width, self._view.width)
+        return make_pass(self._facts, (left, top, right, top + height), self._scale, self._fine_heads)
 
     def _turns(self) -> list[Pass]:
         """A round of tiles. Now and then one is stretched to the image's top or bottom, or to both if they are near."""
