@@ -46,6 +46,8 @@ LEAP = 1.2  # a box this many times the expected size may be someone else's, or 
 GREAT_LEAP, LAPSE_S = 1.6, 0.25  # a track unseen for so long is too vague to resist such a box
 # Boxes that keep exceeding the expected size by this much show that the closing speed is wrong, and has been a while.
 OUTGROWN_SIGMAS, OUTGROWN_S, OUTGROWN_NOISE = 1.5, 0.3, 150.0
+RIDING, RIDING_SIGMAS = 1.5, 1.0  # away, in heights a second, and the excess that is then enough
+FAR_SIZE = 0.12  # 14 m for an adult. Nearer, a real rider's uneven boxes would bring a false brake
 
 
 def transition(step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera) -> tuple[Move, Noise]:
@@ -174,7 +176,7 @@ class Track:
             if self._jumped_s > 0.15 or (motion and step_s > LAPSE_S and seen_size > GREAT_LEAP * size):
                 self._start(figure, camera, motion)
                 return
-            if not motion and self._catches_up(sigmas, min(step_s, 0.1)):
+            if self._catches_up(sigmas, min(step_s, 0.1), motion):
                 jump = 0.0
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0.0, 0.0, seen_size - size, 2 * edge_var * doubt))
@@ -192,15 +194,17 @@ class Track:
         self._learn_aspect(figure, step_s)
         self._correct(rows, camera)
 
-    def _catches_up(self, sigmas: float, step_s: float) -> bool:
+    def _catches_up(self, sigmas: float, step_s: float, motion: Motion | None) -> bool:
         """Loosen the distance and its rate if boxes keep outgrowing the track, as when it began on a false box.
 
-        With no ego speed, nothing else would undo a wrong start before the brake is due.
+        Nothing else would undo that before the brake is due, with no ego speed or in a far track that seems to
+        ride away. A very far person seems to, since a detector's boxes have a least size and do not grow at first.
         """
         self._outgrown += (min(max(sigmas, -JUMP_SIGMAS), JUMP_SIGMAS) - self._outgrown) * step_s / OUTGROWN_S
-        if self._outgrown < OUTGROWN_SIGMAS:
-            return False
         c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
+        riding = self.size < FAR_SIZE and c * self.values[VX] + s * self.values[VY] > RIDING
+        if self._outgrown < (OUTGROWN_SIGMAS if not motion else RIDING_SIGMAS if riding else math.inf):
+            return False
         along = np.array([c * OUTGROWN_S, s * OUTGROWN_S, c, s, 0, 0])
         self.covs = (self.covs + OUTGROWN_NOISE * step_s * np.outer(along, along)).tolist()
         return True
