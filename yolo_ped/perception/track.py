@@ -201,9 +201,11 @@ class Track:
         ride away. A very far person seems to, since a detector's boxes have a least size and do not grow at first.
         """
         self._outgrown += (min(max(sigmas, -JUMP_SIGMAS), JUMP_SIGMAS) - self._outgrown) * step_s / OUTGROWN_S
+        if self._outgrown < (RIDING_SIGMAS if motion else OUTGROWN_SIGMAS):
+            return False
         c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
         riding = self.size < FAR_SIZE and c * self.values[VX] + s * self.values[VY] > RIDING
-        if self._outgrown < (OUTGROWN_SIGMAS if not motion else RIDING_SIGMAS if riding else math.inf):
+        if motion and not riding:
             return False
         along = np.array([c * OUTGROWN_S, s * OUTGROWN_S, c, s, 0, 0])
         self.covs = (self.covs + OUTGROWN_NOISE * step_s * np.outer(along, along)).tolist()
