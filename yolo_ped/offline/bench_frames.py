@@ -16,7 +16,7 @@ from yolo_ped.offline.matching import BagLabels, Score
 from yolo_ped.offline.replay import choose_inputs, replay_readings
 from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import NetworkDetector, shape_of
-from yolo_ped.perception.plan import Plan, Run
+from yolo_ped.perception.plan import Plan
 from yolo_ped.readings import Beam, Reading
 from yolo_ped.runtimes.engine import Engine
 from yolo_ped.settings import Settings
@@ -30,16 +30,11 @@ class TimedDetector(NetworkDetector):
 
     network_s = total_s = 0.0
 
-    def engine(self, run: Run, store: bool = False) -> Engine:
-        engine = super().engine(run, store)
-
-        def timed() -> list[np.ndarray]:
-            start = time.perf_counter()
-            outputs = engine.run()
-            self.network_s += time.perf_counter() - start
-            return outputs
-
-        return Engine(engine.image, timed)
+    def _infer(self, engines: list[Engine]) -> list[list[np.ndarray]]:
+        start = time.perf_counter()
+        outputs = super()._infer(engines)
+        self.network_s += time.perf_counter() - start
+        return outputs
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
         self.network_s, start = 0.0, time.perf_counter()

@@ -15,7 +15,7 @@ from yolo_ped.perception.merging import Found, merge
 from yolo_ped.perception.plan import Pass, Plan, Run
 from yolo_ped.runtimes.builder import Builder
 from yolo_ped.runtimes.choice import choose, has_gpu, open_runtime
-from yolo_ped.runtimes.engine import Engine, Shape
+from yolo_ped.runtimes.engine import Engine, Shape, run_together
 
 PADDING_GREY = 114
 MAX_ENGINES = 16  # more than any policy needs; it bounds memory when images come in many sizes
@@ -96,6 +96,9 @@ class NetworkDetector:
         for run in wanted.values():
             self.engine(run, store=True)
 
+    def _infer(self, engines: list[Engine]) -> list[list[np.ndarray]]:
+        return run_together(engines)
+
     def _boxes(self, bgr: np.ndarray, runs: Sequence[Run], min_score: float) -> list[list[list[Candidate]]]:
         """For each run, each head's. Each step is done for all runs together, since a run empties the CPU's caches."""
         engines = [self.engine(run) for run in runs]
@@ -103,7 +106,7 @@ class NetworkDetector:
             return [self._boxes(bgr, [run], min_score)[0] for run in runs]
         for engine, run in zip(engines, runs, strict=True):
             draw_into(engine.image, bgr, run)
-        outputs = [engine.run() for engine in engines]
+        outputs = self._infer(engines)
         return [
             [decode(self._heads[head], logits, min_score) for head, logits in zip(run.heads, own, strict=True)]
             for run, own in zip(runs, outputs, strict=True)

@@ -1,10 +1,11 @@
 """OpenVINO, for x86 CPUs."""
 
+import os
 import sys
 from pathlib import Path
 
 from yolo_ped.network.model import Model
-from yolo_ped.runtimes.engine import Engine, Shape
+from yolo_ped.runtimes.engine import Engine, Result, Shape
 
 # Importing openvino imports its model converter, which reports the import to Intel. openvino does without it.
 if "openvino" not in sys.modules:
@@ -27,6 +28,8 @@ class OpenVinoRuntime:
             "ENABLE_CPU_PINNING": False,  # the executor and the camera driver share these cores
             "ENABLE_HYPER_THREADING": True,
         }
+        # The limit on threads is for each graph, so two at once would break one that leaves some cores alone.
+        self._overlaps = not 0 < threads < len(os.sched_getaffinity(0))
         device = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self.description = f"OpenVINO {openvino.__version__.split('-')[0]}, CPU ({device}), {precision}"
 
@@ -47,4 +50,12 @@ class OpenVinoRuntime:
             request.infer(share_outputs=True)
             return outputs
 
-        return Engine(request.get_input_tensor().data[0], run)
+        def wait() -> list:
+            request.wait()
+            return outputs
+
+        def start() -> Result:
+            request.start_async()
+            return wait
+
+        return Engine(request.get_input_tensor().data[0], run, start if self._overlaps else None)
