@@ -20,7 +20,7 @@ from yolo_ped.perception.detections import Detections
 from yolo_ped.perception.detector import DetectorSettings, open_detector
 from yolo_ped.perception.plan import whole_frame
 from yolo_ped.runtimes.choice import TARGETS, choose, open_runtime, usable
-from yolo_ped.runtimes.engine import Shape
+from yolo_ped.runtimes.engine import Shape, run_together
 
 IMAGE = cv2.resize(np.random.default_rng(0).integers(0, 256, (8, 12, 3), np.uint8), (96, 64))
 TOLERANCE = {"fp32": 0.01, "fp16": 0.05, "bf16": 0.15, "int8": 0.3}  # of the output's spread
@@ -69,6 +69,22 @@ def test_each_runtime_agrees_with_torch_and_each_kept_head_with_the_full_network
     for heads in subsets:
         for number, logits in zip(heads, outputs(model, target, heads, tmp_path / str(heads)), strict=True):
             np.testing.assert_allclose(logits, full[number], atol=1e-4 if target[1] == "cpu" else 0.02)
+
+
+def test_engines_that_run_together_give_what_each_gives_alone_and_keep_to_a_limit_on_threads(tmp_path, monkeypatch):
+    if not usable("openvino", "cpu"):
+        pytest.skip("no openvino")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    for threads, overlaps in (0, True), (1, False), (2, True):
+        runtime, engines = open_runtime(model_of("every section"), "openvino", "cpu", "fp32", threads), []
+        for head_number in 0, 1:
+            (folder := tmp_path / f"{threads}-{head_number}").mkdir()
+            engines.append(runtime.compile(Shape((head_number,), 640, 640), folder))
+        assert all(bool(engine.start) == overlaps for engine in engines)
+        for shade in range(0, 250, 50):
+            engines[0].image[:], engines[1].image[:] = shade, 255 - shade
+            together = [logits.copy() for (logits,) in run_together(engines)]
+            assert all((logits == engine.run()[0]).all() for logits, engine in zip(together, engines, strict=True))
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnxruntime", "torch"])

@@ -143,5 +143,6 @@ def test_live_options_take_effect():
 @given(st.sampled_from([1, -1]), st.floats(-0.2, 0.2), st.floats(0, 9), st.floats(-2, 2))
 def test_the_drawn_corridor_is_the_judged_one(sign, curvature, gap_m, offset_m):
     corridor = Corridor(VehicleSettings(), sign, curvature)
-    assert corridor.place(*corridor.point(gap_m, offset_m), 0, 0)[:2] == pytest.approx((gap_m, offset_m), abs=1e-6)
+    for point, left_m in zip(corridor.across(gap_m, offset_m), (offset_m, -offset_m), strict=True):
+        assert corridor.place(*point, 0, 0)[:2] == pytest.approx((gap_m, left_m), abs=1e-6)
     assert np.array(corridor.outline(gap_m, 1.0))[[0, -1]].mean(axis=0) == pytest.approx((corridor.end_m, 0), abs=1e-6)

@@ -5,14 +5,13 @@ call to numpy then takes as long as a hundred operations on floats.
 """
 
 import math
-from math import exp, tanh
 
 import numpy as np
 
 from yolo_ped.network.layers import Head
 
 Candidate = tuple[float, float, float, float, float, int]  # xyxy, score and class
-LARGEST_LOG = 10.0  # of a box's side over its anchor's
+LARGEST_LOGIT = np.float32(20)  # its sigmoid is 1, and it makes a box larger than any image
 
 
 def _softmax_logits(classes: np.ndarray) -> np.ndarray:
@@ -28,25 +27,26 @@ def decode(head: Head, logits: np.ndarray, min_score: float) -> list[Candidate]:
     """
     floor = math.log(min_score / (1 - min_score)) if 0 < min_score < 1 else math.copysign(math.inf, min_score - 0.5)
     cells = logits.reshape(len(head.anchors_px), 5 + head.classes, -1)
-    anchors, places = divmod((~(cells[:, 4] <= floor)).ravel().nonzero()[0], cells.shape[2])  # a NaN is picked too
+    hits = (~(cells[:, 4] <= floor)).ravel().nonzero()[0]  # a NaN is picked too
+    if not len(hits) and math.isfinite(cells.item(0, 4, 0)):
+        return []
+    anchors, places = divmod(hits, cells.shape[2])
     picked = cells[anchors, :, places]
     if head.softmax:
         picked[:, 5:] = _softmax_logits(picked[:, 5:])
-    rows = picked.tolist()
-    if not math.isfinite(sum(map(sum, rows)) + cells.item(0, 4, 0)):
+    if not (len(hits) and np.isfinite(picked).all()):
         raise FloatingPointError("the network's output is not finite")
-    boxes, columns, stride, reach = [], logits.shape[-1], head.stride, head.scale_x_y / 2
-    for anchor, place, (x, y, wide, high, belief, *classes) in zip(
-        anchors.tolist(), places.tolist(), rows, strict=True
-    ):
-        # A sigmoid is (1 + tanh(logit / 2)) / 2, which cannot overflow.
-        x = (place % columns + 0.5 + reach * tanh(x * 0.5)) * stride
-        y = (place // columns + 0.5 + reach * tanh(y * 0.5)) * stride
-        anchor_wide, anchor_high = head.anchors_px[anchor]
-        wide = 0.5 * anchor_wide * exp(wide if wide < LARGEST_LOG else LARGEST_LOG)
-        high = 0.5 * anchor_high * exp(high if high < LARGEST_LOG else LARGEST_LOG)
-        belief = 0.25 + 0.25 * tanh(belief * 0.5)
-        for class_id, logit in enumerate(classes):
-            if (score := belief + belief * tanh(logit * 0.5)) > min_score:
+    # A sigmoid is odds / (1 + odds).
+    xs, ys, wides, highs, beliefs, *classes = np.exp(np.minimum(picked.T, LARGEST_LOGIT)).tolist()
+    cell_rows = anchors.tolist(), places.tolist(), xs, ys, wides, highs, beliefs
+    columns, stride, reach = logits.shape[-1], head.stride, head.scale_x_y * head.stride
+    boxes, start, anchors_px = [], (stride + reach) / 2, head.anchors_px
+    for class_id, chances in enumerate(classes):
+        for anchor, place, x, y, wide, high, belief, odds in zip(*cell_rows, chances, strict=False):
+            if (score := belief * odds / ((1.0 + belief) * (1.0 + odds))) > min_score:
+                x = place % columns * stride + (start - reach / (1.0 + x))
+                y = place // columns * stride + (start - reach / (1.0 + y))
+                anchor_wide, anchor_high = anchors_px[anchor]
+                wide, high = 0.5 * wide * anchor_wide, 0.5 * high * anchor_high
                 boxes.append((x - wide, y - high, x + wide, y + high, score, class_id))
     return boxes

@@ -1,4 +1,4 @@
-"""Boxes as arrays, for scoring many at once."""
+"""Boxes: one as a tuple, and many as arrays, for scoring them at once."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +8,11 @@ import numpy as np
 from yolo_ped.network.decode import Candidate
 
 Box = tuple[float, float, float, float]  # xyxy
+
+
+def clipped(x0: float, y0: float, x1: float, y1: float, width: float, height: float) -> Box:
+    """To an image. A box outside it comes out empty."""
+    return x0 if x0 > 0.0 else 0.0, y0 if y0 > 0.0 else 0.0, x1 if x1 < width else width, y1 if y1 < height else height
 
 
 class Detections(NamedTuple):

@@ -27,7 +27,7 @@ class Figure:
     @staticmethod
     def of(xyxy: Box, others: list[Box], camera: Camera) -> "Figure":
         x0, y0, x1, y1 = xyxy
-        u, v = (x0 + x1) / 2, (y0 + y1) / 2
+        u, v = (x0 + x1) * 0.5, (y0 + y1) * 0.5
         left, right = camera.direction(x0, v)[0], camera.direction(x1, v)[0]
         head, feet = camera.direction(u, y0)[1], camera.direction(u, y1)[1]
         if head > feet:  # mounted upside down
@@ -37,9 +37,9 @@ class Figure:
         return Figure(
             xyxy,
             right + width_rad / 2,
-            max(width_rad, pixel),
+            width_rad if width_rad > pixel else pixel,
             head,
-            max(feet, head + pixel),
+            feet if feet > head + pixel else head + pixel,
             y0 < border,
             y1 > camera.height - border,
             (x0 < border) - (x1 > camera.width - border),
@@ -50,5 +50,5 @@ class Figure:
 def is_hidden(box: Box, others: list[Box]) -> bool:
     """Whether a clearly taller box covers a third of this one's width, down to its feet."""
     x0, y0, x1, y1 = box
-    third, taller = (x1 - x0) / 3, 1.15 * (y1 - y0)
-    return bool([1 for a, b, c, d in others if d - b > taller and d >= y1 > b and a + third < x1 and c - third > x0])
+    left, right, taller = (2 * x0 + x1) / 3, (x0 + 2 * x1) / 3, 1.15 * (y1 - y0)
+    return bool([1 for a, b, c, d in others if a < right and c > left and d - b > taller and d >= y1 > b])

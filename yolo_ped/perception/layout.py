@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from yolo_ped.network.facts import Facts
-from yolo_ped.perception.detections import Box
+from yolo_ped.perception.detections import Box, clipped
 from yolo_ped.perception.mosaic import pack
 from yolo_ped.perception.plan import TRUST, Mosaic, Pass, Run, View, make_pass
 
@@ -154,7 +154,7 @@ class Layout:
         left, top, right, bottom = box
         y = max(ROOM_PX / self._scale, ROOM_SHARE * (bottom - top))
         x = max(y, (bottom - top - right + left) / 2)
-        return max(left - x, 0), max(top - y, 0), min(right + x, self._view.width), min(bottom + y, self._view.height)
+        return clipped(left - x, top - y, right + x, bottom + y, self._view.width, self._view.height)
 
     def nudged(self, box: Box, frame: int) -> Box:
         """Padded, and moved to and fro. A faint person is found or missed by where the network's cells fall on them."""

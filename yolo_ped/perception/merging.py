@@ -1,10 +1,12 @@
 """One box for each person, from the many that heads and passes give."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from math import inf
 from operator import itemgetter
 
 from yolo_ped.network.decode import Candidate
+from yolo_ped.perception.detections import clipped
 from yolo_ped.perception.plan import TRUST, Pass
 
 NMS_IOU, VOTE_IOU = 0.55, 0.6  # rising from a half, as `suppress` relies on
@@ -18,23 +20,28 @@ Found = Sequence[tuple[Pass, list[Candidate]]]  # each pass's boxes, in source p
 
 def suppress(boxes: list[Candidate]) -> list[Candidate]:
     """NMS within each class, best first. A kept box is the weighted mean of those that agree, which steadies it."""
-    kept, beaten = [], set()
-    for best in sorted(boxes, key=itemgetter(4), reverse=True):
-        if best in beaten:
+    middles = [box[0] + box[2] for box in boxes]  # doubled
+    across = sorted(range(len(boxes)), key=middles.__getitem__)
+    middles.sort()
+    kept, beaten = [], [False] * len(boxes)
+    for best in sorted(range(len(boxes)), key=[box[4] for box in boxes].__getitem__, reverse=True):
+        if beaten[best]:
             continue
-        left, top, right, bottom, best_score, best_class = best
-        middle, area = (left + right) / 2, (right - left) * (bottom - top)
+        left, top, right, bottom, best_score, best_class = boxes[best]
+        area = (right - left) * (bottom - top)
         total = lefts = tops = rights = bottoms = 0.0
-        for box in [box for box in boxes if box[0] < middle < box[2]]:  # no other can overlap it by half
-            x0, y0, x1, y1, score, class_id = box
+        # Only a box whose middle it holds can overlap it by half.
+        for index in across[bisect(middles, left + left) : bisect(middles, right + right)]:
+            x0, y0, x1, y1, score, class_id = boxes[index]
             wide = (x1 if x1 < right else right) - (x0 if x0 > left else left)  # min and max take four times as long
             shared = wide * ((y1 if y1 < bottom else bottom) - (y0 if y0 > top else top))
             union = area + (x1 - x0) * (y1 - y0) - shared
-            if class_id == best_class and shared > NMS_IOU * union:
-                beaten.add(box)
-                vote = score * score if shared > VOTE_IOU * union else 0.0
-                total, lefts, tops = total + vote, lefts + vote * x0, tops + vote * y0
-                rights, bottoms = rights + vote * x1, bottoms + vote * y1
+            if shared > NMS_IOU * union and class_id == best_class:
+                beaten[index] = True
+                if shared > VOTE_IOU * union:
+                    vote = score * score
+                    total, lefts, tops = total + vote, lefts + vote * x0, tops + vote * y0
+                    rights, bottoms = rights + vote * x1, bottoms + vote * y1
         kept.append((lefts / total, tops / total, rights / total, bottoms / total, best_score, best_class))
         if len(kept) == MAX_BOXES:
             break
@@ -45,7 +52,7 @@ def _seen_better(box: Candidate, finer: list[Pass], width: int, height: int) -> 
     """A box too short for its pass's scale is vague, and in a group often spans two people, so NMS would keep it."""
     x0, y0, x1, y1, _, _ = box
     room = WELL_INSIDE * (y1 - y0)
-    around = max(x0 - room, 0), max(y0 - room, 0), min(x1 + room, width), min(y1 + room, height)
+    around = clipped(x0 - room, y0 - room, x1 + room, y1 + room, width, height)
     return any(one.holds(around) for one in finer)
 
 
@@ -63,7 +70,7 @@ def _sorted_by_edges(found: Found, width: int, height: int) -> tuple[list[Candid
         for box in boxes:
             x0, y0, x1, y1, score, class_id = box
             if x0 < 0.0 or y0 < 0.0 or x1 > width or y1 > height:
-                x0, y0, x1, y1 = max(x0, 0.0), max(y0, 0.0), min(x1, width), min(y1, height)
+                x0, y0, x1, y1 = clipped(x0, y0, x1, y1, width, height)
                 box = x0, y0, x1, y1, score, class_id
             high = y1 - y0
             if high < 1.0 or x1 - x0 < 1.0 or (high < vague_px and _seen_better(box, finer, width, height)):
@@ -77,14 +84,15 @@ def _sorted_by_edges(found: Found, width: int, height: int) -> tuple[list[Candid
 
 
 def _held(box: Candidate, others: list[Candidate], share: float, times_area: float, times_score: float) -> bool:
-    """Whether one of its class, over so many times its area and its score, holds over this share of the box."""
+    """Whether one of its class, over so many times its area and its score, holds over this share of the box.
+
+    The share is at least a half.
+    """
     x0, y0, x1, y1, score, class_id = box
-    area = (x1 - x0) * (y1 - y0)
-    for left, top, right, bottom, own_score, own_class in others:
+    area, middle = (x1 - x0) * (y1 - y0), (x0 + x1) / 2
+    for left, top, right, bottom, own_score, own_class in [one for one in others if one[0] < middle < one[2]]:
         if (
-            left < x1
-            and x0 < right
-            and (right - left) * (bottom - top) > times_area * area
+            (right - left) * (bottom - top) > times_area * area
             and own_score > times_score * score
             and own_class == class_id
             and (min(x1, right) - max(x0, left)) * (min(y1, bottom) - max(y0, top)) > share * area

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from yolo_ped.perception.camera import Camera
-from yolo_ped.perception.track import FIRST_SCALE, FIRST_SCALE_SIGMA, SCALE, TILT, VX, VY, Track, X, Y
+from yolo_ped.perception.camera import Camera, clamp
+from yolo_ped.perception.track import FIRST_SCALE, FIRST_SCALE_SIGMA, SCALE, TILT, Track, X, Y
 
 ON_GROUND, ANYWHERE = math.radians(0.4), math.radians(6.0)
 
@@ -38,6 +38,10 @@ SLOPING = np.exp(-0.5 * (np.degrees(TILTS) / 3) ** 2) / 3 * np.where(TILTS > 0, 
 LOG_PRIOR = np.log(STREETS * (LEVEL + SLOPING))
 LEAST_LOG_FIT = -70.0
 MEMORY_S, MEMORY_M = 60.0, 50.0  # how long, and how far, people who have left still speak for the ground
+NO_MEMORY = np.zeros(len(TILTS))
+
+# A kind's scale on level ground, its gain with the shared tilt, and its variance. Then the first two for its own tilt.
+Guess = tuple[float, float, float, float, float]
 
 
 @dataclass(slots=True)
@@ -55,7 +59,7 @@ class Person:
 
 class Ranger:
     def __init__(self) -> None:
-        self._memory = np.zeros(len(TILTS))
+        self._memory = NO_MEMORY
         self._forgotten = 0.0
         self._tracks: list[Track] = []
         self._evidence = np.empty(0)  # by street, track and tilt
@@ -75,62 +79,61 @@ class Ranger:
         self._tracks = tracks.copy()
         if not tracks:
             return []
-        guesses = [_guesses(track, camera) for track in tracks]
+        parabolas: list[float] = []
+        guesses = [_guesses(track, camera, parabolas) for track in tracks]
         # Kind by kind, so that each product is one call however many tracks there are.
-        parabolas = np.array([term for kind in zip(*guesses, strict=True) for guess in kind for term in guess[:3]])
-        fit = np.exp(np.maximum(parabolas.reshape(-1, 3).dot(TILT_POWERS.T), LEAST_LOG_FIT)).reshape(len(KINDS), -1)
+        terms = np.array(parabolas).reshape(len(tracks), len(KINDS), 3).swapaxes(0, 1).reshape(-1, 3)
+        fit = np.exp(np.maximum(terms.dot(TILT_POWERS.T), LEAST_LOG_FIT)).reshape(len(KINDS), -1)
         mixed = SHARES.dot(fit).reshape(len(STREETS), len(tracks), -1)
         self._evidence = np.log(mixed)
-        belief = LOG_PRIOR + self._memory * math.exp(-self._forgotten) + self._evidence.sum(axis=1)
-        belief = np.exp(belief - belief.max())
+        belief = np.add.reduce(self._evidence, 1) + LOG_PRIOR
+        if self._memory is not NO_MEMORY:
+            belief += self._memory * math.exp(-self._forgotten)
+        belief = np.exp(belief - belief.item(belief.argmax()))
         chances = SHARES.T.dot((belief[:, None] / mixed).reshape(len(STREETS), -1)) * fit
-        moments = (chances.reshape(-1, len(TILTS)).dot(TILT_POWERS) / belief.sum()).tolist()
+        moments = chances.reshape(-1, len(TILTS)).dot(TILT_POWERS).tolist()
         return [_person(track, guesses[n], moments[n :: len(tracks)], camera) for n, track in enumerate(tracks)]
 
 
-def _guesses(track: Track, camera: Camera) -> list[tuple[float, ...]]:
-    """For each kind: the log of how well a shared tilt fits, by powers of it, and the scale and tilt that follow."""
-    scale, tilt, cov = track.values[SCALE], track.values[TILT], track.covs
-    ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
-    kerb_var = (KERB_M * scale * track.size) ** 2 if camera.mount_known else 1.0
-    guesses: list[tuple[float, ...]] = []
+def _guesses(track: Track, camera: Camera, parabolas: list[float]) -> list[Guess]:
+    """One for each kind. The log of how well a shared tilt fits that kind goes to `parabolas`, by powers of it."""
+    _, _, _, _, scale, tilt = track.values
+    ss, st, tt = track.covs[SCALE][SCALE], track.covs[SCALE][TILT], track.covs[TILT][TILT]
+    kerb = KERB_M * scale * track.size if camera.mount_known else 1.0
+    guesses = []
     for mean, variance, weight, tilt_var in KINDS:
-        total = ss + variance
-        pull, kept = (mean - scale) / total, variance / total
-        own_scale, own_tilt = scale + ss * pull, tilt + st * pull
-        own_st, own_tt = st * kept, tt - st * st / total
-        spread = own_tt + tilt_var + kerb_var
-        peak = weight - 0.5 * (pull * pull * total + math.log(total * spread))
-        scale_var = ss * kept - own_st * own_st / spread
-        parabola = peak - 0.5 * own_tilt * own_tilt / spread, own_tilt / spread, -0.5 / spread
-        guesses.append((*parabola, own_tilt, own_scale, own_st / spread, own_tt / spread, scale_var))
+        total, miss = ss + variance, mean - scale
+        pull, kept = miss / total, variance / total
+        own_tilt, own_st, own_tt = tilt + st * pull, st * kept, tt - st * st / total
+        spread = own_tt + tilt_var + kerb * kerb
+        slope, gain = own_tilt / spread, own_st / spread
+        parabolas += weight - 0.5 * (pull * miss + own_tilt * slope + math.log(total * spread)), slope, -0.5 / spread
+        level_scale = scale + ss * pull - own_st * slope
+        guesses.append((level_scale, gain, ss * kept - own_st * gain, own_tilt - own_tt * slope, own_tt / spread))
     return guesses
 
 
-def _person(track: Track, guesses: list[tuple[float, ...]], moments: list[list[float]], camera: Camera) -> Person:
-    scale = scale_square = tilt = 0.0
-    for (_, _, _, own_tilt, own_scale, scale_gain, tilt_gain, scale_var), (weight, first, second) in zip(
-        guesses, moments, strict=True
-    ):
-        level_scale = own_scale - scale_gain * own_tilt
-        scale += weight * level_scale + first * scale_gain
-        scale_square += (
-            weight * (level_scale**2 + scale_var) + 2 * first * level_scale * scale_gain + second * scale_gain**2
-        )
-        tilt += weight * own_tilt * (1 - tilt_gain) + first * tilt_gain
-    scale_var = max(scale_square - scale * scale, 0.0)
-    scale = min(max(scale, 1 / 2.2), 1 / 0.6)
+def _person(track: Track, guesses: list[Guess], moments: list[list[float]], camera: Camera) -> Person:
+    """`moments` are those of the shared tilt, for each kind, and are not yet normalised."""
+    total = scale = scale_square = tilt = 0.0
+    for kind, (level_scale, gain, variance, level_tilt, tilt_gain) in enumerate(guesses):
+        weight, first, second = moments[kind]
+        own_scale = weight * level_scale + first * gain
+        total, scale, tilt = total + weight, scale + own_scale, tilt + weight * level_tilt + first * tilt_gain
+        scale_square += own_scale * level_scale + (first * level_scale + second * gain) * gain + weight * variance
+    scale, tilt = scale / total, tilt / total
+    scale_var = abs(scale_square / total - scale * scale)
+    scale = clamp(scale, 1 / 2.2, 1 / 0.6)
 
     # The rest of the state follows the scale and the tilt by regression.
-    cov = track.covs
-    ss, st, tt = cov[SCALE][SCALE], cov[SCALE][TILT], cov[TILT][TILT]
-    more_scale, more_tilt, det = scale - track.values[SCALE], tilt - track.values[TILT], ss * tt - st * st
+    x, y, vx, vy, own_scale, own_tilt = track.values
+    (xs, ys, us, vs, ss, st), (xt, yt, ut, vt, _, tt) = track.covs[SCALE:]
+    more_scale, more_tilt, det = scale - own_scale, tilt - own_tilt, ss * tt - st * st
     by_scale, by_tilt = (tt * more_scale - st * more_tilt) / det, (ss * more_tilt - st * more_scale) / det
-    x, y, vx, vy = [
-        (track.values[i] + cov[i][SCALE] * by_scale + cov[i][TILT] * by_tilt) / scale for i in (X, Y, VX, VY)
-    ]
-    distance_m = math.hypot(x, y) + 1e-3
-    deeper = 1 + HALF_DEPTH / scale / distance_m
-    x, y = x * deeper, y * deeper
-    sigma_m = distance_m * math.sqrt(scale_var / scale**2 + (cov[X][X] + cov[Y][Y]) * track.size**2)
-    return Person(track, camera.pose.xyz_m[0] + x, camera.pose.xyz_m[1] + y, vx, vy, 1 / scale, sigma_m)
+    height_m = 1.0 / scale
+    x, y = (x + xs * by_scale + xt * by_tilt) * height_m, (y + ys * by_scale + yt * by_tilt) * height_m
+    vx, vy = (vx + us * by_scale + ut * by_tilt) * height_m, (vy + vs * by_scale + vt * by_tilt) * height_m
+    distance_m, size = math.hypot(x, y) + 1e-3, track.size
+    deeper, (mount_x, mount_y, _) = 1.0 + HALF_DEPTH * height_m / distance_m, camera.pose.xyz_m
+    doubt = math.sqrt(scale_var * height_m * height_m + (track.covs[X][X] + track.covs[Y][Y]) * size * size)
+    return Person(track, mount_x + x * deeper, mount_y + y * deeper, vx, vy, height_m, distance_m * doubt)

@@ -15,11 +15,11 @@ import math
 
 import numpy as np
 
-from yolo_ped.perception.camera import Camera, wrap
-from yolo_ped.perception.detections import Box
+from yolo_ped.perception.camera import Camera, clamp, wrap
+from yolo_ped.perception.detections import Box, clipped
 from yolo_ped.perception.ego import SeenRest
 from yolo_ped.perception.figure import Figure
-from yolo_ped.perception.kalman import Measurement, Move, Noise, Vector, corrected, moved
+from yolo_ped.perception.kalman import Measurement, Step, Vector, corrected, moved
 from yolo_ped.readings import Motion
 
 X, Y, VX, VY, SCALE, TILT = range(6)
@@ -50,25 +50,16 @@ RIDING, RIDING_SIGMAS = 1.5, 1.0  # away, in heights a second, and the excess th
 FAR_SIZE = 0.12  # 14 m for an adult. Nearer, a real rider's uneven boxes would bring a false brake
 
 
-def transition(step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera) -> tuple[Move, Noise]:
+def transition(step_s: float, speed_mps: float | None, yaw_rate_rps: float, camera: Camera) -> Step:
     """What moves every state on by one step, and the noise that the step adds."""
     turn, travel_m = yaw_rate_rps * step_s, (speed_mps or 0.0) * step_s
     c, s = math.cos(turn), math.sin(turn)
     mount_x, mount_y, _ = camera.pose.xyz_m
-    # The camera's own displacement, along the new axes.
-    moved_x = travel_m * math.cos(turn / 2) + mount_x * (1 - c) - mount_y * s
-    moved_y = -travel_m * math.sin(turn / 2) + mount_y * (1 - c) + mount_x * s
-
-    def move(x: float, y: float, vx: float, vy: float, scale: float, tilt: float) -> Vector:
-        x, y = x + vx * step_s, y + vy * step_s
-        x, y = c * x + s * y - moved_x * scale, c * y - s * x - moved_y * scale
-        return [x, y, c * vx + s * vy, c * vy - s * vx, scale, tilt]
-
-    along = UNKNOWN_MOTION_NOISE if speed_mps is None else ALONG_NOISE
-    noise = [(TILT, TILT, TILT_NOISE * step_s)]
-    for place, pace, power in (X, VX, along * step_s), (Y, VY, ACROSS_NOISE * step_s):
-        noise += [(place, place, power * step_s**2 / 3), (place, pace, power * step_s / 2), (pace, pace, power)]
-    return move, noise
+    ahead_m = travel_m * math.cos(turn / 2) + mount_x * (c - 1) - mount_y * s
+    left_m = travel_m * math.sin(turn / 2) + mount_y * (c - 1) + mount_x * s
+    powers = UNKNOWN_MOTION_NOISE if speed_mps is None else ALONG_NOISE, ACROSS_NOISE
+    along, across = [(power * step_s**3 / 3, power * step_s**2 / 2, power * step_s) for power in powers]
+    return Step(step_s, ahead_m, left_m, c, s, along, across, TILT_NOISE * step_s)
 
 
 class Track:
@@ -105,10 +96,12 @@ class Track:
         # A standstill that was only seen may be wrong, and then this track must be quick to show it.
         speed_sigma = UNKNOWN_SPEED_SIGMA if motion is None or isinstance(motion, SeenRest) else ALONG_SIGMA
         tilt_sigma = 0.15 if camera.mount_known else 2.0
-        spread = np.diag([0, 0, speed_sigma, ACROSS_SIGMA, FIRST_SCALE_SIGMA, tilt_sigma])
-        spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
         self.values: Vector = [c * reach, s * reach, 0.0, 0.0, FIRST_SCALE, 0.0]
-        self.covs: list[Vector] = (spread @ spread.T).tolist()
+        sigmas = math.hypot(c * along, s * across), math.hypot(s * along, c * across), speed_sigma, ACROSS_SIGMA
+        self.covs: list[Vector] = [[0.0] * len(self.values) for _ in self.values]
+        for index, sigma in enumerate((*sigmas, FIRST_SCALE_SIGMA, tilt_sigma)):
+            self.covs[index][index] = sigma * sigma
+        self.covs[X][Y] = self.covs[Y][X] = c * s * (along * along - across * across)
         self._jumped_s = self._since_start_s = self._whole_s = self._outgrown = 0.0
         self._widest_rad = figure.width_rad
         self._by_width = cut  # so far, the distance rests on an assumed aspect
@@ -120,21 +113,23 @@ class Track:
         """What the camera should see of the state."""
         x, y, _, _, scale, tilt = self.values
         self.bearing_rad = math.atan2(y, x)
-        self.size = size = 1 / (math.hypot(x, y) + 1e-3)
+        self.size = size = 1.0 / (math.hypot(x, y) + 1e-3)
         self.feet = camera.pose.xyz_m[2] * scale * size + tilt
         xx, xy, yy = self.covs[X][X], self.covs[X][Y], self.covs[Y][Y]
-        along = (x * x * xx + 2 * x * y * xy + y * y * yy) * size * size
-        self.bearing_sigma = abs(xx + yy - along) ** 0.5 * size
-        self.size_sigma = abs(along) ** 0.5 * size  # as a fraction of the size
+        along = (x * x * xx + 2.0 * x * y * xy + y * y * yy) * size * size
+        self.bearing_sigma = math.sqrt(abs(xx + yy - along)) * size
+        self.size_sigma = math.sqrt(abs(along)) * size  # as a fraction of the size
 
-    def move(self, move: Move, noise: Noise, step_s: float, camera: Camera) -> None:
-        self.values, self.covs = move(*self.values), moved(self.covs, move, noise)
-        self.unseen_s += step_s
-        self._since_start_s += step_s
+    def move(self, step: Step, camera: Camera) -> None:
+        self.values, self.covs = moved(self.values, self.covs, step)
+        self.unseen_s += step.seconds
+        self._since_start_s += step.seconds
         self._expect(camera)
 
     def bearing_of(self, figure: Figure, size: float) -> float:
         """The middle of someone who may be partly outside the image."""
+        if not figure.side_cut:
+            return figure.bearing_rad
         return figure.bearing_rad + figure.side_cut * max(self.aspect * size - figure.width_rad, 0) / 2
 
     def box(self, camera: Camera) -> Box | None:
@@ -142,11 +137,13 @@ class Track:
         head, feet = camera.pixel(self.bearing_rad, self.feet - self.size), camera.pixel(self.bearing_rad, self.feet)
         if not (head and feet):
             return self.figure.xyxy if self.size > 1 and not self.missed_s else None  # too near to project
-        seen = self.figure
-        half = self.aspect * self.size * (seen.xyxy[2] - seen.xyxy[0]) / seen.width_rad / 2
-        u, (top, bottom) = (head[0] + feet[0]) / 2, sorted((head[1], feet[1]))
-        x0, y0, x1, y1 = max(u - half, 0), max(top, 0), min(u + half, camera.width), min(bottom, camera.height)
-        return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
+        seen, (head_u, top), (feet_u, bottom) = self.figure, head, feet
+        half = self.aspect * self.size * (seen.xyxy[2] - seen.xyxy[0]) / seen.width_rad * 0.5
+        u = (head_u + feet_u) * 0.5
+        if top > bottom:
+            top, bottom = bottom, top
+        x0, y0, x1, y1 = box = clipped(u - half, top, u + half, bottom, camera.width, camera.height)
+        return box if x1 > x0 and y1 > y0 else None
 
     def see(self, figure: Figure, camera: Camera, motion: Motion | None) -> None:
         step_s = max(self.unseen_s, 1e-3)
@@ -200,7 +197,7 @@ class Track:
         Nothing else would undo that before the brake is due, with no ego speed or in a far track that seems to
         ride away. A very far person seems to, since a detector's boxes have a least size and do not grow at first.
         """
-        self._outgrown += (min(max(sigmas, -JUMP_SIGMAS), JUMP_SIGMAS) - self._outgrown) * step_s / OUTGROWN_S
+        self._outgrown += (clamp(sigmas, -JUMP_SIGMAS, JUMP_SIGMAS) - self._outgrown) * step_s / OUTGROWN_S
         if self._outgrown < (RIDING_SIGMAS if motion else OUTGROWN_SIGMAS):
             return False
         c, s = math.cos(self.bearing_rad), math.sin(self.bearing_rad)
@@ -222,13 +219,15 @@ class Track:
 
     def _correct(self, measurements: list[Measurement], camera: Camera) -> None:
         self.values, self.covs = corrected(self.values, self.covs, measurements)
-        self.values[SCALE] = min(max(self.values[SCALE], 0.2), 2.0)
+        self.values[SCALE] = clamp(self.values[SCALE], 0.2, 2.0)
         self._expect(camera)
 
-    def change_frame(self, speed_mps: float, camera: Camera, sigma: float = 0.0) -> None:
+    def change_frame(self, speed_mps: float, sigma: float = 0.0) -> None:
         """Add a speed, and its doubt, to the velocity, when the vehicle's own becomes known or unknown."""
-        noise = [(VX, VX, sigma**2)]
-        self.move(lambda x, y, vx, vy, scale, tilt: [x, y, vx + speed_mps * scale, vy, scale, tilt], noise, 0.0, camera)
+        change = np.eye(len(self.values))
+        change[VX, SCALE] = speed_mps
+        self.values, self.covs = (change @ self.values).tolist(), (change @ self.covs @ change.T).tolist()
+        self.covs[VX][VX] += sigma**2
 
 
 def _edge_sigma(size: float, figure: Figure, camera: Camera) -> float:

@@ -51,13 +51,13 @@ class Tracker:
         self._expected = {}
         self._tracks = [track for track in self._tracks if track.unseen_s + step_s <= UNSEEN_LIFE_S]
         if self._tracks:
-            move, noise = transition(step_s, speed_mps, yaw_rate_rps, camera)
+            step = transition(step_s, speed_mps, yaw_rate_rps, camera)
             for track in self._tracks:
                 if motion and not before:
-                    track.change_frame(motion.speed_mps, camera)
+                    track.change_frame(motion.speed_mps)
                 elif before and not motion:
-                    track.change_frame(-before.speed_mps, camera, PULLED_AWAY_SIGMA * isinstance(before, SeenRest))
-                track.move(move, noise, step_s, camera)
+                    track.change_frame(-before.speed_mps, PULLED_AWAY_SIGMA * isinstance(before, SeenRest))
+                track.move(step, camera)
                 if box := track.box(camera):
                     self._expected[track] = box
         return list(self._expected.values())

@@ -86,7 +86,7 @@ class Supervisor:
         stopping_m = stop_line_m = beam_m = None
         if speed_mps is not None:
             stopping_m = vehicle.stopping_distance_m(speed_mps, settings.latency_s)
-            stop_line_m = [corridor.point(stopping_m, half_m), corridor.point(stopping_m, -half_m)]
+            stop_line_m = corridor.across(stopping_m, half_m)
             length_m = stopping_m + abs(speed_mps) * settings.warn_ahead_s + vehicle.standoff_m
         if isinstance(echo := self._range.reading(now_ns), Echo):
             beam_m = echo.segment_m(-vehicle.base_height_m)

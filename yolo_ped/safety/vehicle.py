@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from yolo_ped.options import option
+from yolo_ped.perception.camera import clamp
 from yolo_ped.results import Line
 
 STOPPED_MPS = 0.1
@@ -62,14 +63,16 @@ class Corridor:
         gap_m = self.sign * (angle - self._start_rad) * self._radius_m
         return gap_m, offset_m, self.sign * (c * vx_mps + s * vy_mps), c * vy_mps - s * vx_mps
 
-    def point(self, gap_m: float, offset_m: float) -> tuple[float, float]:
+    def across(self, gap_m: float, half_width_m: float) -> Line:
+        """Its left edge and its right one, this far from the bumper."""
         if not self.curvature:
-            return self.end_m + self.sign * gap_m, offset_m
-        angle = self._start_rad + self.sign * min(max(gap_m / self._radius_m, -2.0), 2.0)
-        radius_m = self._radius_m - offset_m
-        return radius_m * math.sin(angle), 1 / self.curvature - radius_m * math.cos(angle)
+            return [(self.end_m + self.sign * gap_m, side_m) for side_m in (half_width_m, -half_width_m)]
+        angle = self._start_rad + self.sign * clamp(gap_m / self._radius_m, -2.0, 2.0)
+        sin, cos, centre_m = math.sin(angle), math.cos(angle), 1 / self.curvature
+        left_m, right_m = self._radius_m - half_width_m, self._radius_m + half_width_m
+        return [(left_m * sin, centre_m - left_m * cos), (right_m * sin, centre_m - right_m * cos)]
 
     def outline(self, length_m: float, half_width_m: float) -> Line:
         gaps_m = [length_m * i / 6 for i in range(7)] if self.curvature else [0.0, length_m]
-        left = [self.point(gap_m, half_width_m) for gap_m in gaps_m]
-        return [*left, *(self.point(gap_m, -half_width_m) for gap_m in reversed(gaps_m))]
+        left, right = zip(*[self.across(gap_m, half_width_m) for gap_m in gaps_m], strict=True)
+        return [*left, *reversed(right)]
