@@ -69,7 +69,8 @@ def test_opencv_gives_the_same_boxes_from_an_export(name, tmp_path):
 
     detector = open_detector(DetectorSettings(str(tmp_path / "in"), precision="fp32"))
     ours = Detections.of([*chain(*detector.candidates(IMAGE, whole_frame(model.facts, 160, 96), 0.0))])
-    xyxy, scores = ours.xyxy[ours.class_id == 0], ours.score.reshape(len(rows), -1)
+    xyxy = ours.xyxy[ours.class_id == 0]
+    scores = np.column_stack([ours.only(class_id).score for class_id in range(len(model.facts.names))])
     twin = np.abs(theirs[:, None] - xyxy).max(axis=2).argmin(axis=1)
     np.testing.assert_allclose(xyxy[twin], theirs, rtol=1e-3, atol=0.05)
     reported = rows[:, 5:] > 0  # OpenCV zeroes low scores
