@@ -3,9 +3,11 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from yolo_ped.cli.arguments import bounded, check_size
@@ -14,8 +16,9 @@ from yolo_ped.cli.settings_flags import add_settings_arguments, settings_and_fil
 from yolo_ped.errors import InputError
 from yolo_ped.files import check_outputs
 from yolo_ped.network.model import load_model
+from yolo_ped.offline.bench_baseline import PAPER_SIZE, Eager, open_eager
 from yolo_ped.offline.bench_frames import time_frames
-from yolo_ped.offline.bench_networks import PAPER_SIDE, eager_ms, head_rows, model_row
+from yolo_ped.offline.bench_networks import head_rows, model_row
 from yolo_ped.offline.labels import read_labels
 from yolo_ped.perception.policy import PAPER_RANGES_M
 from yolo_ped.runtimes.choice import choose
@@ -52,25 +55,28 @@ def _alone(function: Callable, *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def _frames(settings: Settings, bags: list[Path | None]) -> list[dict]:
+def _frames(settings: Settings, bags: list[Path | None], paper: Eager | None) -> list[dict]:
+    """With no torch there is no paper's set-up, and speed-ups are over the first row."""
     model, fp32 = load_model(settings.detector.model), changed(settings, RUNS["all, FP32"][0])
     runs = {
-        name: _alone(time_frames, changed(settings, changes), bags, stuck_m)
+        name: _alone(time_frames, changed(settings, changes), bags, paper, stuck_m)
         for name, (changes, stuck_m) in RUNS.items()
         if name != "paper" or len(model.graph.heads) == len(PAPER_RANGES_M)
     }
     if model.facts.ranks:
-        runs = {"all, FP32, unfactored": _alone(time_frames, fp32, bags, None, False)} | runs
-    rows: list[dict] = []
-    if find_spec("torch"):
-        for name, size in (("paper's set-up", (PAPER_SIDE, PAPER_SIDE)), ("torch eager", runs["all"].size)):
-            rows.append({"run": f"{name}, {size[0]}x{size[1]}", "mean ms": _alone(eager_ms, settings.detector, *size)})
-        tuned = changed(fp32, {"runtime": "torch"})
+        runs = {"all, FP32, unfactored": _alone(time_frames, fp32, bags, paper, None, False)} | runs
+    rows: list[tuple[str, float | None, dict]] = []  # each with the paper's ms at the time
+    if paper:
         if settings.detector.device != "tensorrt":
-            runs = {"all, FP32 on torch": _alone(time_frames, tuned, bags)} | runs
-    rows += [{"run": name} | frames.row(runs["all"]) for name, frames in runs.items()]
+            runs = {"all, FP32 on torch": _alone(time_frames, changed(fp32, {"runtime": "torch"}), bags, paper)} | runs
+        sizes = {"paper's set-up": PAPER_SIZE, "torch eager": runs["all"].size}
+        times = paper.in_turns(runs["all"].size)
+        for (name, size), ms in zip(sizes.items(), times, strict=True):
+            rows.append((f"{name}, {size[0]}x{size[1]}", times[0], {"mean ms": ms}))
+    rows += [(name, fmean(own.paper_ms) if paper else None, own.row(runs["all"])) for name, own in runs.items()]
     print(f"Whole frames on {runs['all'].runtime}, {settings.detector.threads} threads")
-    return [{"run": row["run"], "speed-up": rows[0]["mean ms"] / row["mean ms"]} | row for row in rows]
+    first_ms = rows[0][2]["mean ms"]
+    return [{"run": name, "speed-up": (paper_ms or first_ms) / row["mean ms"]} | row for name, paper_ms, row in rows]
 
 
 def run(args: argparse.Namespace) -> None:
@@ -85,7 +91,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("comparing models needs --labels")
     parts, tables = args.only or PARTS, {}
     if "frames" in parts:
-        tables["frames"] = _frames(settings, args.bags or [None])
+        with open_eager(detector) if find_spec("torch") else nullcontext() as paper:
+            tables["frames"] = _frames(settings, args.bags or [None], paper)
         print_table(tables["frames"])
     if "models" in parts and args.labels:
         labels = read_labels(args.labels)

@@ -12,6 +12,7 @@ from yolo_ped.bags.inputs import read_inputs
 from yolo_ped.bags.reader import open_bag
 from yolo_ped.network.decode import Candidate
 from yolo_ped.network.model import load_model
+from yolo_ped.offline.bench_baseline import Eager
 from yolo_ped.offline.matching import BagLabels, Score
 from yolo_ped.offline.replay import choose_inputs, replay_readings
 from yolo_ped.opening import open_pipeline
@@ -23,6 +24,7 @@ from yolo_ped.settings import Settings
 from yolo_ped.simulation.demo import demo_readings
 
 DRAWN_SIZE = (1280, 720)
+TURN_FRAMES = 20  # between two passes of the paper's set-up
 
 
 class TimedDetector(NetworkDetector):
@@ -50,6 +52,7 @@ class Frames:
     runtime: str
     size: tuple[int, int] = (0, 0)  # of the whole frame, as the network takes it
     ms: list[tuple[float, float, float]] = field(default_factory=list)  # in all, in the detector, in the runtime
+    paper_ms: list[float] = field(default_factory=list)
     bflops: list[float] = field(default_factory=list)
     switch_costs: list[float] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
@@ -104,7 +107,11 @@ def _switch_costs(shapes: list[tuple], ms: list[float]) -> list[float]:
 
 
 def time_frames(
-    settings: Settings, bags: list[Path | None], stuck_m: float | None = None, factored: bool = True
+    settings: Settings,
+    bags: list[Path | None],
+    paper: Eager | None = None,
+    stuck_m: float | None = None,
+    factored: bool = True,
 ) -> Frames:
     """None stands for the drawn street. A bag's labels are read from BAG.labels.json, if that exists."""
     model = load_model(settings.detector.model)
@@ -119,6 +126,8 @@ def time_frames(
         for step in replay_readings(_readings(bag, settings, stuck_m), open_pipeline(settings, detector)):
             shapes.append(tuple(shape_of(run, graph.stride) for run in step.result.plan.runs))
             times.append(step.compute_ms)
+            if paper and len(frames.ms) % TURN_FRAMES == 0:
+                frames.paper_ms.append(paper.ms())
             frames.ms.append((step.compute_ms, 1e3 * detector.total_s, 1e3 * detector.network_s))
             if labels and (truth := labels.truth(step.frame)):
                 score.add(truth, step.result.sightings)

@@ -1,4 +1,4 @@
-"""The speed of networks alone: the paper's set-up, its tables, and one model against another."""
+"""The speed of networks alone: the paper's tables, and one model against another."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -17,8 +17,6 @@ from yolo_ped.perception.detector import DetectorSettings, NetworkDetector
 from yolo_ped.perception.plan import Plan, make_pass, whole_frame
 from yolo_ped.runtimes.choice import TARGETS, usable
 
-PAPER_SIDE = 832
-
 
 def median_ms(work: Callable[[], object], seconds: float = 0.3) -> float:
     """After two runs that are not counted; of at least three."""
@@ -28,24 +26,6 @@ def median_ms(work: Callable[[], object], seconds: float = 0.3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return 1e3 * float(np.median(times[2:]))
-
-
-def eager_ms(settings: DetectorSettings, width: int, height: int) -> float:
-    """A plain torch module in FP32 with all heads, as the paper ran it. Only its forward pass is timed."""
-    import torch
-
-    from yolo_ped.network.module import Network
-
-    if settings.threads:
-        torch.set_num_threads(settings.threads)
-    model, device = (
-        load_model(settings.model),
-        "cuda" if settings.device != "cpu" and usable("torch", "cuda") else "cpu",
-    )
-    network, rgb = Network(model.graph), torch.rand(1, 3, height, width)
-    network.load(model.weights)
-    network.eval().requires_grad_(False).to(device)
-    return median_ms(lambda: [logits.cpu() for logits in network(rgb.to(device))], 4.0)
 
 
 def targets(settings: DetectorSettings) -> list[DetectorSettings]:
