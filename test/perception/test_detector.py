@@ -107,6 +107,7 @@ def test_a_huge_logit_gives_no_box_that_is_not_finite(logit):
     [
         (np.s_[:], np.nan),
         (np.s_[:], -np.inf),
+        (np.s_[0, 4, 0, 0], -np.inf),
         (np.s_[0, 4, 3, 1], np.nan),
         (np.s_[0, 4, 3, 1], np.inf),
         (np.s_[0, 1, 2, 3], np.nan),

@@ -12,6 +12,7 @@ from yolo_ped.network.layers import Head
 
 Candidate = tuple[float, float, float, float, float, int]  # xyxy, score and class
 LARGEST_LOGIT = np.float32(20)  # its sigmoid is 1, and it makes a box larger than any image
+NOT_FINITE = "the network's output is not finite"
 
 
 def _softmax_logits(classes: np.ndarray) -> np.ndarray:
@@ -27,15 +28,17 @@ def decode(head: Head, logits: np.ndarray, min_score: float) -> list[Candidate]:
     """
     floor = math.log(min_score / (1 - min_score)) if 0 < min_score < 1 else math.copysign(math.inf, min_score - 0.5)
     cells = logits.reshape(len(head.anchors_px), 5 + head.classes, -1)
+    if not math.isfinite(cells.item(0, 4, 0)):  # an output that is all -inf would pass for an empty street
+        raise FloatingPointError(NOT_FINITE)
     hits = (~(cells[:, 4] <= floor)).ravel().nonzero()[0]  # a NaN is picked too
-    if not len(hits) and math.isfinite(cells.item(0, 4, 0)):
+    if not len(hits):
         return []
     anchors, places = divmod(hits, cells.shape[2])
     picked = cells[anchors, :, places]
     if head.softmax:
         picked[:, 5:] = _softmax_logits(picked[:, 5:])
-    if not (len(hits) and np.isfinite(picked).all()):
-        raise FloatingPointError("the network's output is not finite")
+    if not np.isfinite(picked).all():
+        raise FloatingPointError(NOT_FINITE)
     # A sigmoid is odds / (1 + odds).
     xs, ys, wides, highs, beliefs, *classes = np.exp(np.minimum(picked.T, LARGEST_LOGIT)).tolist()
     cell_rows = anchors.tolist(), places.tolist(), xs, ys, wides, highs, beliefs
