@@ -2,6 +2,7 @@
 
 import math
 
+from yolo_ped.perception.camera import clamp
 from yolo_ped.perception.clock import fresh
 from yolo_ped.readings import Motion
 
@@ -47,7 +48,7 @@ class Ego:
         motion = self.motion(now_ns)
         if not motion or abs(motion.speed_mps) < 0.2:
             return 0.0
-        return min(max(self._yaw_rate_rps / motion.speed_mps, -TIGHTEST_CURVATURE), TIGHTEST_CURVATURE)
+        return clamp(self._yaw_rate_rps / motion.speed_mps, -TIGHTEST_CURVATURE, TIGHTEST_CURVATURE)
 
     def problem(self, now_ns: int) -> str | None:
         if self._latest and not self.is_measured(now_ns):

@@ -84,15 +84,14 @@ def _sorted_by_edges(found: Found, width: int, height: int) -> tuple[list[Candid
 
 
 def _held(box: Candidate, others: list[Candidate], share: float, times_area: float, times_score: float) -> bool:
-    """Whether one of its class, over so many times its area and its score, holds over this share of the box.
-
-    The share is at least a half.
-    """
+    """Whether one of its class, over so many times its area and its score, holds over this share of the box."""
     x0, y0, x1, y1, score, class_id = box
-    area, middle = (x1 - x0) * (y1 - y0), (x0 + x1) / 2
-    for left, top, right, bottom, own_score, own_class in [one for one in others if one[0] < middle < one[2]]:
+    area = (x1 - x0) * (y1 - y0)
+    for left, top, right, bottom, own_score, own_class in others:
         if (
-            (right - left) * (bottom - top) > times_area * area
+            left < x1
+            and x0 < right
+            and (right - left) * (bottom - top) > times_area * area
             and own_score > times_score * score
             and own_class == class_id
             and (min(x1, right) - max(x0, left)) * (min(y1, bottom) - max(y0, top)) > share * area

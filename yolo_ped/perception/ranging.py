@@ -38,7 +38,6 @@ SLOPING = np.exp(-0.5 * (np.degrees(TILTS) / 3) ** 2) / 3 * np.where(TILTS > 0, 
 LOG_PRIOR = np.log(STREETS * (LEVEL + SLOPING))
 LEAST_LOG_FIT = -70.0
 MEMORY_S, MEMORY_M = 60.0, 50.0  # how long, and how far, people who have left still speak for the ground
-NO_MEMORY = np.zeros(len(TILTS))
 
 # A kind's scale on level ground, its gain with the shared tilt, and its variance. Then the first two for its own tilt.
 Guess = tuple[float, float, float, float, float]
@@ -59,7 +58,7 @@ class Person:
 
 class Ranger:
     def __init__(self) -> None:
-        self._memory = NO_MEMORY
+        self._memory = np.zeros(len(TILTS))
         self._forgotten = 0.0
         self._tracks: list[Track] = []
         self._evidence = np.empty(0)  # by street, track and tilt
@@ -86,9 +85,7 @@ class Ranger:
         fit = np.exp(np.maximum(terms.dot(TILT_POWERS.T), LEAST_LOG_FIT)).reshape(len(KINDS), -1)
         mixed = SHARES.dot(fit).reshape(len(STREETS), len(tracks), -1)
         self._evidence = np.log(mixed)
-        belief = np.add.reduce(self._evidence, 1) + LOG_PRIOR
-        if self._memory is not NO_MEMORY:
-            belief += self._memory * math.exp(-self._forgotten)
+        belief = np.add.reduce(self._evidence, 1) + LOG_PRIOR + self._memory * math.exp(-self._forgotten)
         belief = np.exp(belief - belief.item(belief.argmax()))
         chances = SHARES.T.dot((belief[:, None] / mixed).reshape(len(STREETS), -1)) * fit
         moments = chances.reshape(-1, len(TILTS)).dot(TILT_POWERS).tolist()

@@ -96,12 +96,10 @@ class Track:
         # A standstill that was only seen may be wrong, and then this track must be quick to show it.
         speed_sigma = UNKNOWN_SPEED_SIGMA if motion is None or isinstance(motion, SeenRest) else ALONG_SIGMA
         tilt_sigma = 0.15 if camera.mount_known else 2.0
+        spread = np.diag([0, 0, speed_sigma, ACROSS_SIGMA, FIRST_SCALE_SIGMA, tilt_sigma])
+        spread[:2, :2] = (c * along, -s * across), (s * along, c * across)
         self.values: Vector = [c * reach, s * reach, 0.0, 0.0, FIRST_SCALE, 0.0]
-        sigmas = math.hypot(c * along, s * across), math.hypot(s * along, c * across), speed_sigma, ACROSS_SIGMA
-        self.covs: list[Vector] = [[0.0] * len(self.values) for _ in self.values]
-        for index, sigma in enumerate((*sigmas, FIRST_SCALE_SIGMA, tilt_sigma)):
-            self.covs[index][index] = sigma * sigma
-        self.covs[X][Y] = self.covs[Y][X] = c * s * (along * along - across * across)
+        self.covs: list[Vector] = (spread @ spread.T).tolist()
         self._jumped_s = self._since_start_s = self._whole_s = self._outgrown = 0.0
         self._widest_rad = figure.width_rad
         self._by_width = cut  # so far, the distance rests on an assumed aspect
@@ -128,8 +126,6 @@ class Track:
 
     def bearing_of(self, figure: Figure, size: float) -> float:
         """The middle of someone who may be partly outside the image."""
-        if not figure.side_cut:
-            return figure.bearing_rad
         return figure.bearing_rad + figure.side_cut * max(self.aspect * size - figure.width_rad, 0) / 2
 
     def box(self, camera: Camera) -> Box | None:

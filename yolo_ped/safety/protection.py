@@ -2,7 +2,7 @@
 
 import math
 
-from yolo_ped.perception.camera import Camera, wrap
+from yolo_ped.perception.camera import Camera, clamp, wrap
 from yolo_ped.perception.layout import SWEEP_FRAMES
 from yolo_ped.perception.tracker import CONFIRMED_HITS
 from yolo_ped.safety.decision import FRAMES_RUNNING
@@ -25,7 +25,7 @@ def describe(camera: Camera, smallest_px: float, period_s: float, vehicle: Vehic
         return f"{speed_mps * 3.6:.0f} km/h (seen from {seen_m:.0f} m)"
 
     sides = (abs(wrap(camera.direction(u, camera.height / 2)[0] - camera.heading_rad)) for u in (0, camera.width))
-    slowest_mps = WALKING_MPS / math.tan(min(max(min(sides), 0.01), math.pi / 2))
+    slowest_mps = WALKING_MPS / math.tan(clamp(min(sides), 0.01, math.pi / 2))
     doubt = ", by an assumed lens or mount" if camera.problems else ""
     return (
         f"Protects at most {limit(ADULT_M)} for an adult in the path and {limit(CHILD_M)} for a child, "

@@ -11,7 +11,7 @@ from yolo_ped.network.decode import Candidate
 from yolo_ped.network.facts import Facts
 from yolo_ped.perception.camera import Camera
 from yolo_ped.perception.classes import class_ids
-from yolo_ped.perception.detections import Box
+from yolo_ped.perception.detections import Box, clipped
 from yolo_ped.perception.plan import Detector, Plan, Run
 from yolo_ped.pipeline import PipelineSettings
 from yolo_ped.simulation.conditions import DRIFT_S, Conditions, edge_unit_px
@@ -101,7 +101,7 @@ class ModelledEyes:
         unit_px = edge_unit_px(down)
         # An edge beyond the border stays on it.
         x0, y0, x1, y1 = (edge + unit_px * error for edge, error in zip(box, errors, strict=True))
-        return max(x0, 0), max(y0, 0), min(max(x1, x0 + 1), camera.width), min(y1, camera.height)
+        return clipped(x0, y0, max(x1, x0 + 1), y1, camera.width, camera.height)
 
     def _unhidden(self, camera: Camera, x_m: float, person_x: float, person_y: float) -> tuple[float, float] | None:
         """The part of the person's width, at the shoulders, that no parked car hides."""
