@@ -191,7 +191,8 @@ class Pipeline:
         # If the frame had to wait, it is the computer that is slow. Sweeps would slow it more, and so never end.
         waited = now_ns < self._taken_ns
         sweep = not step_s or (not waited and max(step_s / 2, self._clock.period_s) > SLOWEST_SPREAD_S)
-        plan = self._policy_for(camera).plan(usable_m, expected, sweep=sweep)
+        runs = self._policy_for(camera).plan(usable_m, expected, sweep=sweep).runs
+        plan = Plan(runs, tuple(self._tracker.sought().values()))
         self._supervisor.results.planned()
         min_score = self.settings.min_score or self._detector.facts.score_threshold
         flaw = self._pictures.flaw(frame.bgr, self.settings.health)
@@ -214,18 +215,20 @@ class Pipeline:
     def take(self, job: Job, found: list[Candidate], now_ns: int) -> FrameResult:
         camera, frame, period_s = self._camera, job.frame, self._clock.period_s
         assert camera, "plan the frame first"
-        rows = [
-            ((x0, y0, x1, y1), score, class_id)
-            for x0, y0, x1, y1, score, class_id in found
-            if class_id in self._reported and 0 < x1 - x0 < math.inf and 0 < y1 - y0 < math.inf
-        ]
+        rows, glimpses = [], []
+        for x0, y0, x1, y1, score, class_id in found:
+            if class_id in self._reported and 0 < x1 - x0 < math.inf and 0 < y1 - y0 < math.inf:
+                if score >= job.min_score:
+                    rows.append(((x0, y0, x1, y1), score, class_id))
+                elif class_id in self._braking:
+                    glimpses.append((x0, y0, x1, y1))
         located = {}
         if job.tracker is self._tracker:  # else time has started again since the plan
             tracked = [i for i, row in enumerate(rows) if row[2] in self._braking]
             if len(tracked) > MOST_TRACKED:
                 tracked = sorted(tracked, key=lambda i: rows[i][0][1] - rows[i][0][3])[:MOST_TRACKED]
             boxes, scores = [rows[i][0] for i in tracked], [rows[i][1] for i in tracked]
-            people, owners = self._tracker.update(boxes, scores, job.plan, period_s, camera)
+            people, owners = self._tracker.update(boxes, scores, glimpses, job.plan, period_s, camera)
             telling = not (job.flaw or self._ego.is_measured(now_ns))  # a frozen picture is still too
             self._ego.see(telling and self._standstill.see(frame, people), frame.arrival_ns)
             motion = self._ego.motion(now_ns)

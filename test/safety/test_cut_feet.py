@@ -78,3 +78,22 @@ def test_with_a_twist_a_stride_is_no_approach_in_someone_who_was_only_just_seen_
     results = road.drive(0.5)
     assert results[-1].sightings[0].xyxy[3] > 370
     assert results[-1].sightings[0].position_m[0] == pytest.approx(road.walkers[0].x_m, abs=0.6)
+
+
+def test_a_standing_vehicle_is_seldom_held_for_the_strides_of_someone_who_crosses_well_ahead():
+    held = 0
+    for rng in map(np.random.default_rng, range(40)):
+        crosser = Walker(BUMPER_M + rng.uniform(2.5, 3), -2.0, vy_mps=1.4)
+        held += Level.BRAKE in levels(LetterboxRoad(crosser, 0, 10, rng.uniform(0.35, 0.45), 0.25, rng).drive(2))
+    assert held <= 1
+
+
+@pytest.mark.parametrize("rate_hz", [10, 30])
+def test_a_standing_vehicle_is_held_for_someone_who_walks_up_to_it(rate_hz):
+    """Now and then their box ends a little short of the border, and looks like that of someone whole and far."""
+    gaps_m = []
+    for rng in map(np.random.default_rng, range(20)):
+        walker = Walker(BUMPER_M + rng.uniform(2, 3), vx_mps=-1.2)
+        LetterboxRoad(walker, 0, rate_hz, rng.uniform(0.33, 0.42), 0.1, rng).until(Level.BRAKE, 4)
+        gaps_m.append(walker.x_m - BUMPER_M)
+    assert min(gaps_m) > 0

@@ -123,6 +123,16 @@ def test_a_track_that_only_coasts_into_the_standoff_holds_no_standing_vehicle(sp
     assert max(levels(road.drive(1))) is level
 
 
+@pytest.mark.parametrize(
+    ("vx_mps", "lost_m", "level"), [(-6, 4.5, Level.CLEAR), (-6, 2, Level.BRAKE), (-1.5, 1.5, Level.BRAKE)]
+)
+def test_a_lost_track_nears_a_standing_vehicle_no_faster_than_people_run(vx_mps, lost_m, level):
+    road = Road(Walker(BUMPER_M + lost_m - 1.5 * vx_mps, vx_mps=vx_mps))
+    road.drive(1.5)
+    road.walkers = []
+    assert max(levels(road.drive(1))) is level
+
+
 @pytest.mark.parametrize("speed_mps", [0, 0.2])
 def test_clear_names_the_nearest_person_in_the_path_from_their_first_frame(speed_mps):
     road = Road(Walker(BUMPER_M + 9, 0.8), Walker(BUMPER_M + 4), Walker(BUMPER_M + 3, -2.5), speed_mps=speed_mps)

@@ -15,6 +15,10 @@ def clipped(x0: float, y0: float, x1: float, y1: float, width: float, height: fl
     return x0 if x0 > 0.0 else 0.0, y0 if y0 > 0.0 else 0.0, x1 if x1 < width else width, y1 if y1 < height else height
 
 
+def area(box: Box | Candidate) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
 class Detections(NamedTuple):
     """Parallel arrays, one row a box, in a tenth of the memory that the tuples take."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from yolo_ped.network.decode import Candidate, decode
 from yolo_ped.network.model import Model, load_model
 from yolo_ped.options import option
+from yolo_ped.perception.glimpses import glimpse, is_taken
 from yolo_ped.perception.merging import Found, merge
 from yolo_ped.perception.plan import Pass, Plan, Run
 from yolo_ped.runtimes.builder import Builder
@@ -99,26 +100,33 @@ class NetworkDetector:
     def _infer(self, engines: list[Engine]) -> list[list[np.ndarray]]:
         return run_together(engines)
 
-    def _boxes(self, bgr: np.ndarray, runs: Sequence[Run], min_score: float) -> list[list[list[Candidate]]]:
-        """For each run, each head's. Each step is done for all runs together, since a run empties the CPU's caches."""
+    def _outputs(self, bgr: np.ndarray, runs: Sequence[Run]) -> list[list[np.ndarray]]:
+        """For each run, each head's logits. All are drawn before any runs, since a run empties the CPU's caches."""
         engines = [self.engine(run) for run in runs]
-        if len({id(engine.image) for engine in engines}) < len(runs):  # an engine holds one image at a time
-            return [self._boxes(bgr, [run], min_score)[0] for run in runs]
+        if len({id(engine.image) for engine in engines}) < len(runs):  # an engine holds one image and output at a time
+            return [[logits.copy() for logits in self._outputs(bgr, [run])[0]] for run in runs]
         for engine, run in zip(engines, runs, strict=True):
             draw_into(engine.image, bgr, run)
-        outputs = self._infer(engines)
-        return [
-            [decode(self._heads[head], logits, min_score) for head, logits in zip(run.heads, own, strict=True)]
-            for run, own in zip(runs, outputs, strict=True)
-        ]
+        return self._infer(engines)
+
+    def _decoded(self, run: Run, outputs: list[np.ndarray], min_score: float) -> list[list[Candidate]]:
+        return [decode(self._heads[head], logits, min_score) for head, logits in zip(run.heads, outputs, strict=True)]
 
     def candidates(self, bgr: np.ndarray, one: Pass, min_score: float) -> list[list[Candidate]]:
         """For each of the pass's heads, its boxes before NMS, in source pixels."""
-        return [locate(boxes, one)[0][1] for boxes in self._boxes(bgr, [one], min_score)[0]]
+        return [locate(boxes, one)[0][1] for boxes in self._decoded(one, self._outputs(bgr, [one])[0], min_score)]
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
-        boxes = [list(chain(*heads)) for heads in self._boxes(bgr, plan.runs, min_score)]
-        return merge(list(chain(*map(locate, boxes, plan.runs))), bgr.shape[1], bgr.shape[0])
+        def merged(boxes: list[list[Candidate]]) -> list[Candidate]:
+            return merge(list(chain(*map(locate, boxes, plan.runs))), bgr.shape[1], bgr.shape[0]) if any(boxes) else []
+
+        outputs = list(zip(plan.runs, self._outputs(bgr, plan.runs), strict=True))
+        firm = merged([list(chain(*self._decoded(run, own, min_score))) for run, own in outputs])
+        lost = [box for box in plan.sought if not is_taken(box, firm)]
+        if not lost:
+            return firm
+        faint = merged([glimpse(lost, run, self._heads, own, min_score) for run, own in outputs])
+        return firm + [box for box in faint if not is_taken(box, firm)]
 
 
 def open_detector(settings: DetectorSettings) -> NetworkDetector:

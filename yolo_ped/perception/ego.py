@@ -6,7 +6,7 @@ from yolo_ped.perception.camera import clamp
 from yolo_ped.perception.clock import fresh
 from yolo_ped.readings import Motion
 
-FASTEST_MPS = 100.0
+STOPPED_MPS, FASTEST_MPS = 0.1, 100.0
 FASTEST_TURN_RPS = 20.0
 STEERING_SMOOTHING_S = 0.15  # a gyro's noise would swing the far end of the corridor by a lane
 TIGHTEST_CURVATURE = 1.0

@@ -1,9 +1,11 @@
 """A box as angles over the ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from yolo_ped.perception.camera import Camera, wrap
 from yolo_ped.perception.detections import Box
+
+SQUAT, JUST_SHORT = 0.42, 0.08  # a width and a distance, in the box's heights
 
 
 @dataclass(slots=True)
@@ -23,6 +25,18 @@ class Figure:
     @property
     def height_cut(self) -> bool:
         return self.head_cut or self.feet_cut
+
+    def after(self, last: "Figure", camera: Camera) -> "Figure":
+        """Still cut, if it is squat and ends only just short of the border that cut the last one.
+
+        Taken for whole, one such box would put someone at the bumper metres away, and teach their track its aspect.
+        """
+        x0, y0, x1, y1 = self.xyxy
+        if not last.height_cut or x1 - x0 < SQUAT * (y1 - y0):
+            return self
+        short = JUST_SHORT * (y1 - y0)
+        head_cut, feet_cut = last.head_cut and y0 < short, last.feet_cut and y1 > camera.height - short
+        return replace(self, head_cut=self.head_cut or head_cut, feet_cut=self.feet_cut or feet_cut)
 
     @staticmethod
     def of(xyxy: Box, others: list[Box], camera: Camera) -> "Figure":

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from yolo_ped.network.facts import Facts
-from yolo_ped.perception.detections import Box, clipped
+from yolo_ped.perception.detections import Box, area, clipped
 from yolo_ped.perception.mosaic import pack
 from yolo_ped.perception.plan import TRUST, Mosaic, Pass, Run, View, make_pass
 
@@ -37,10 +37,6 @@ def heads_for(facts: Facts, shortest_px: float, tallest_px: float) -> tuple[int,
 
 def cost_px(runs: Iterable[Run], stride: int) -> int:
     return sum(math.prod(run.input_px(stride)) + RUN_COST_PX for run in runs)
-
-
-def _area(box: Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _on_grid(wanted: float, low: float, high: float, cell: float) -> int:
@@ -174,7 +170,7 @@ class Layout:
         for box in sorted(boxes):
             for index, group in enumerate(groups):
                 both = group[0], min(group[1], box[1]), max(group[2], box[2]), max(group[3], box[3])
-                if _area(both) < _area(group) + _area(box) and fits(both):
+                if area(both) < area(group) + area(box) and fits(both):
                     groups[index] = both
                     break
             else:

@@ -94,6 +94,7 @@ def whole_frame(facts: Facts, width: int, height: int, max_width: int = MAX_WIDT
 @dataclass(frozen=True)
 class Plan:
     runs: tuple[Run, ...]
+    sought: tuple[Box, ...] = ()  # where people are expected, so that a faint box there is worth having
 
     @cached_property
     def passes(self) -> tuple[Pass, ...]:
@@ -120,4 +121,7 @@ class Detector(Protocol):
         """Compile and run each once, so that none is slow later, and free all others. Takes seconds."""
 
     def run(self, bgr: np.ndarray, plan: Plan, min_score: float) -> list[Candidate]:
-        """The boxes of every class, merged across heads and passes, best first."""
+        """The boxes of every class, merged across heads and passes, best first.
+
+        A box under `min_score` is a glimpse: it stands in where the plan seeks someone who has no other.
+        """

@@ -17,7 +17,7 @@ import numpy as np
 
 from yolo_ped.perception.camera import Camera, clamp, wrap
 from yolo_ped.perception.detections import Box, clipped
-from yolo_ped.perception.ego import SeenRest
+from yolo_ped.perception.ego import STOPPED_MPS, SeenRest
 from yolo_ped.perception.figure import Figure
 from yolo_ped.perception.kalman import Measurement, Step, Vector, corrected, moved
 from yolo_ped.readings import Motion
@@ -69,6 +69,7 @@ class Track:
         self.evidence = 0.0  # its boxes' scores, fading while it has none
         self.missed_s = 0.0  # searched for in vain
         self.unseen_s = 0.0
+        self.since_firm_s = 0.0  # its last box that was more than a glimpse
         self.since_leap = math.inf  # boxes
         self.aspect = USUAL_ASPECT
         self._wholes = 0  # boxes that gave the aspect
@@ -121,6 +122,7 @@ class Track:
     def move(self, step: Step, camera: Camera) -> None:
         self.values, self.covs = moved(self.values, self.covs, step)
         self.unseen_s += step.seconds
+        self.since_firm_s += step.seconds
         self._since_start_s += step.seconds
         self._expect(camera)
 
@@ -142,7 +144,7 @@ class Track:
         return box if x1 > x0 and y1 > y0 else None
 
     def see(self, figure: Figure, camera: Camera, motion: Motion | None) -> None:
-        step_s = max(self.unseen_s, 1e-3)
+        step_s, figure = max(self.unseen_s, 1e-3), figure.after(self.figure, camera)
         self.hits, self.missed_s, self.unseen_s, self.figure = self.hits + 1, 0.0, 0.0, figure
         seen_size, cut = figure.feet - figure.head, figure.height_cut
         if self._by_width and not cut:  # a first true height corrects the distance, and is no motion
@@ -166,17 +168,19 @@ class Track:
             sigmas = (seen_size - size) / math.hypot(self.size_sigma * size, 1.41 * edge)
             jump = abs(sigmas) / JUMP_SIGMAS
             self._jumped_s = self._jumped_s + min(step_s, 0.1) if jump > 1.5 else 0.0
-            if self._jumped_s > 0.15 or (motion and step_s > LAPSE_S and seen_size > GREAT_LEAP * size):
+            leapt = motion and seen_size > GREAT_LEAP * size  # no wrong speed explains so much
+            if self._jumped_s > 0.15 or (leapt and step_s > LAPSE_S):
                 self._start(figure, camera, motion)
                 return
-            if self._catches_up(sigmas, min(step_s, 0.1), motion):
+            if not leapt and self._catches_up(sigmas, min(step_s, 0.1), motion):
                 jump = 0.0
             doubt = max(jump, 1.0) ** 4 * (4 if figure.side_cut else 1)
             rows.append((shrink_x, shrink_y, 0.0, 0.0, seen_size - size, 2 * edge_var * doubt))
         elif not figure.side_cut:
             # Given a true height and the vehicle's motion, a far wider box is a stride, however new the track.
             stride = motion and not self._by_width and self._widest_rad > LEAP * self.aspect * size
-            new = self._since_start_s < NEW_S and self._whole_s < WHOLE_S and not stride
+            standing = motion and abs(motion.speed_mps) < STOPPED_MPS  # then nobody has a pace to keep
+            new = self._since_start_s < NEW_S and self._whole_s < WHOLE_S and not stride and not standing
             sigma, memory_s = (NEW_WIDTH_SIGMA, NEW_WIDTH_MEMORY_S) if new else (WIDTH_SIGMA, WIDTH_MEMORY_S)
             width_var = (sigma * size) ** 2 * max(1.0, memory_s / step_s)
             by_width = max((self._widest_rad if new else figure.width_rad) / self.aspect, seen_size)

@@ -20,6 +20,7 @@ CONFIRMED_HITS = 3
 CREDIBLE, FADE_PER_S = 1.5, 1.5
 TENTATIVE_LIFE_S, CONFIRMED_LIFE_S = 0.25, 0.8  # of being searched for in vain
 UNSEEN_LIFE_S = 2.0  # out of view, which may be just below the camera
+GLIMPSED_S = 0.45  # after its last firm box. For longer, a track in a group wanders from one faint thing to the next
 MOST_EVIDENCE = CREDIBLE + FADE_PER_S * UNSEEN_LIFE_S
 LAPSED_COST = UNPROVEN_COST = 3.0
 PULLED_AWAY_SIGMA = 0.55  # in heights a second: the vehicle gathers speed before the picture shows it
@@ -62,12 +63,16 @@ class Tracker:
                     self._expected[track] = box
         return list(self._expected.values())
 
+    def sought(self) -> dict[Track, Box]:
+        """The tracks that a glimpse may carry on."""
+        return {track: box for track, box in self._expected.items() if track.since_firm_s < GLIMPSED_S}
+
     def update(
-        self, boxes: list[Box], scores: list[float], plan: Plan, period_s: float, camera: Camera
+        self, boxes: list[Box], scores: list[float], glimpses: list[Box], plan: Plan, period_s: float, camera: Camera
     ) -> tuple[list[Person], list[Track]]:
         """Everyone tracked, seen on this frame or not; and the track of each box."""
         figures = [Figure.of(box, boxes, camera) for box in boxes]
-        matches = self._match(figures, period_s, camera)
+        matches = _match(self._tracks, figures, period_s, camera)
         owners = []
         for index, figure in enumerate(figures):
             if track := matches.get(index):
@@ -76,10 +81,17 @@ class Tracker:
                 self._last_id += 1
                 track = Track(self._last_id, figure, camera, self._motion)
                 self._tracks.append(track)
-            track.evidence = min(track.evidence + scores[index], MOST_EVIDENCE)
+            track.evidence, track.since_firm_s = min(track.evidence + scores[index], MOST_EVIDENCE), 0.0
             owners.append(track)
-        if len(owners) < len(self._tracks):
-            self._miss(set(owners), boxes, plan, period_s)
+        seen = set(owners)
+        if glimpses:  # one starts no track and adds no evidence, so what is always faint never brakes
+            lost = [track for track in self.sought() if track not in seen]
+            figures = [Figure.of(box, boxes, camera) for box in glimpses]
+            for index, track in _match(lost, figures, period_s, camera).items():
+                track.see(figures[index], camera, self._motion)
+                seen.add(track)
+        if len(seen) < len(self._tracks):
+            self._miss(seen, boxes, plan, period_s)
         return self._ranger.locate(self._tracks, camera), owners
 
     def _miss(self, seen: set[Track], boxes: list[Box], plan: Plan, period_s: float) -> None:
@@ -99,28 +111,27 @@ class Tracker:
                 self._ranger.remember(track)
         self._tracks = kept
 
-    def _match(self, figures: list[Figure], period_s: float, camera: Camera) -> dict[int, Track]:
-        if not figures or not self._tracks:
-            return {}
-        # Bearings from the camera's axis, in order, so that each track looks only at the boxes near it.
-        order = sorted((wrap(figure.bearing_rad - camera.heading_rad), j) for j, figure in enumerate(figures))
-        costs = np.zeros((len(self._tracks), len(figures)))
-        for i, track in enumerate(self._tracks):
-            bearing_rad = wrap(track.bearing_rad - camera.heading_rad)
-            edge_sigma = 0.06 * track.size + 2 / camera.lens.fy
-            sigma = math.hypot(track.bearing_sigma, edge_sigma)
-            reach_rad = sigma * GATE**0.5
-            # A vague, lapsed or unproven track does not take a box from an established one.
-            handicap = 2 * math.log(sigma / edge_sigma) + LAPSED_COST * (track.unseen_s > 1.5 * period_s)
-            handicap += UNPROVEN_COST * (track.hits < CONFIRMED_HITS)
-            for seen_rad, j in order[
-                bisect(order, (bearing_rad - reach_rad,)) : bisect(order, (bearing_rad + reach_rad,))
-            ]:
-                misfit = ((seen_rad - bearing_rad) / sigma) ** 2 + _misfit(track, figures[j], 1 / camera.lens.fy)
-                if misfit < GATE:
-                    costs[i, j] = min(misfit + handicap - GATE, (misfit - GATE) / 100)
-        rows, columns = linear_sum_assignment(costs)
-        return {j: self._tracks[i] for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if costs[i, j] < 0}
+
+def _match(tracks: list[Track], figures: list[Figure], period_s: float, camera: Camera) -> dict[int, Track]:
+    if not figures or not tracks:
+        return {}
+    # Bearings from the camera's axis, in order, so that each track looks only at the boxes near it.
+    order = sorted((wrap(figure.bearing_rad - camera.heading_rad), j) for j, figure in enumerate(figures))
+    costs = np.zeros((len(tracks), len(figures)))
+    for i, track in enumerate(tracks):
+        bearing_rad = wrap(track.bearing_rad - camera.heading_rad)
+        edge_sigma = 0.06 * track.size + 2 / camera.lens.fy
+        sigma = math.hypot(track.bearing_sigma, edge_sigma)
+        reach_rad = sigma * GATE**0.5
+        # A vague, lapsed or unproven track does not take a box from an established one.
+        handicap = 2 * math.log(sigma / edge_sigma) + LAPSED_COST * (track.unseen_s > 1.5 * period_s)
+        handicap += UNPROVEN_COST * (track.hits < CONFIRMED_HITS)
+        for seen_rad, j in order[bisect(order, (bearing_rad - reach_rad,)) : bisect(order, (bearing_rad + reach_rad,))]:
+            misfit = ((seen_rad - bearing_rad) / sigma) ** 2 + _misfit(track, figures[j], 1 / camera.lens.fy)
+            if misfit < GATE:
+                costs[i, j] = min(misfit + handicap - GATE, (misfit - GATE) / 100)
+    rows, columns = linear_sum_assignment(costs)
+    return {j: tracks[i] for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if costs[i, j] < 0}
 
 
 def _misfit(track: Track, figure: Figure, pixel: float) -> float:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from yolo_ped.perception.ego import STOPPED_MPS
 from yolo_ped.perception.ranging import Person
 from yolo_ped.perception.tracker import CONFIRMED_HITS, CREDIBLE
 from yolo_ped.results import Level
 from yolo_ped.safety.rule import Rule, Threat
-from yolo_ped.safety.vehicle import STOPPED_MPS, VehicleSettings
+from yolo_ped.safety.vehicle import VehicleSettings
 
 FRAMES_RUNNING = 2
 SHORTEST_HOLD_S = 0.5

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from yolo_ped.options import option
+from yolo_ped.perception.ego import STOPPED_MPS
 from yolo_ped.perception.ranging import Person
 from yolo_ped.perception.track import VX, VY, Y
 from yolo_ped.results import Level
@@ -15,7 +16,7 @@ from yolo_ped.safety.pace import (
     own_speed_mps,
     speed_doubt_mps,
 )
-from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
+from yolo_ped.safety.vehicle import Corridor, VehicleSettings
 
 TRUSTED_GAP = 0.85
 DOUBTED_SIGMAS, DOUBTED_GAP = 1.5, 0.3  # the error is lopsided: a far adult may be a child a third nearer
@@ -114,6 +115,8 @@ class Rule:
         half_m = self.half_width_m - min(track.unseen_s * UNSEEN_DRIFT_MPS, margin_m)
         gap_m, offset_m, away_mps, left_mps = self._corridor.place(person.x_m, person.y_m, *self._velocity(person))
         stopped = self._speed_mps is not None and abs(self._speed_mps) < STOPPED_MPS
+        if stopped:  # a box that changes hands in a group can leave a lost track rushing
+            gap_m += track.unseen_s * max(-self._corridor.sign * person.vx_mps - FASTEST_APPROACH_MPS, 0.0)
         closing_mps = abs(self._speed_mps or 0.0) - away_mps
         # Nobody stands inside the vehicle: someone seen there is at its bumper.
         at_bumper = abs(offset_m) < vehicle.width_m / 2 and track.unseen_s < JUST_SEEN_S

@@ -3,7 +3,7 @@
 import math
 
 from yolo_ped.perception.camera import Camera
-from yolo_ped.perception.ego import Ego
+from yolo_ped.perception.ego import STOPPED_MPS, Ego
 from yolo_ped.perception.plan import Plan
 from yolo_ped.perception.range_sensor import Cloud, Echo, RangeSensor
 from yolo_ped.perception.ranging import Person
@@ -12,7 +12,7 @@ from yolo_ped.safety.decision import Decision
 from yolo_ped.safety.health import Results
 from yolo_ped.safety.obstacle import Obstacles
 from yolo_ped.safety.rule import Rule, RuleSettings, Threat
-from yolo_ped.safety.vehicle import STOPPED_MPS, Corridor, VehicleSettings
+from yolo_ped.safety.vehicle import Corridor, VehicleSettings
 
 UNKNOWN_SPEED_CORRIDOR_M = 10.0
 

@@ -7,8 +7,6 @@ from yolo_ped.options import option
 from yolo_ped.perception.camera import clamp
 from yolo_ped.results import Line
 
-STOPPED_MPS = 0.1
-
 
 @dataclass(frozen=True)
 class VehicleSettings:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from yolo_ped.perception.camera import Camera
+from yolo_ped.perception.ego import STOPPED_MPS
 from yolo_ped.perception.layout import SWEEP_FRAMES
 from yolo_ped.pipeline import Pipeline, PipelineSettings
 from yolo_ped.readings import Beam, Calibration, Frame, Motion
 from yolo_ped.results import Level
-from yolo_ped.safety.vehicle import STOPPED_MPS
 from yolo_ped.simulation.chassis import Chassis
 from yolo_ped.simulation.conditions import Conditions
 from yolo_ped.simulation.eyes import Eyes
