@@ -1,8 +1,8 @@
 SHELL := bash
 export PYTHON ?= python3
 WITH_ROS := source tools/env.bash &&
-# A busy machine would trip the timeouts of nodes on real time. The drives go in step with their clock.
-ALONE := $(filter-out %/test_drives.py,$(wildcard test/live/test_*.py))
+# Heavy tests beside them could trip the timeouts of nodes on real time. The drives go in step with their clock.
+REAL_TIME := $(filter-out %/test_drives.py,$(wildcard test/live/test_*.py))
 
 .PHONY: env build demo lint test bench-live docs clean
 .NOTPARALLEL:
@@ -28,8 +28,8 @@ test: env build lint
 ifdef ARGS
 	$(WITH_ROS) python -m pytest $(ARGS)
 else
-	$(WITH_ROS) python -m pytest $(addprefix --ignore=,$(ALONE)) --numprocesses 2 --dist worksteal
-	$(WITH_ROS) python -m pytest $(ALONE)
+	$(WITH_ROS) python -m pytest $(addprefix --ignore=,$(REAL_TIME)) --numprocesses 2 --dist worksteal
+	$(WITH_ROS) python -m pytest $(REAL_TIME) --numprocesses 2 --dist worksteal
 endif
 
 ## The live node's rate, latency and memory

@@ -24,5 +24,6 @@ def data():
 
 @pytest.fixture(scope="session", autouse=True)
 def _engine_cache(tmp_path_factory):
-    """Keep the tests' engines out of the user's own cache."""
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    """Keep the tests' engines out of the user's own cache. Parallel workers share theirs."""
+    folder = tmp_path_factory.getbasetemp()
+    os.environ["XDG_CACHE_HOME"] = str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache")
