@@ -92,7 +92,7 @@ def test_a_standing_vehicle_is_seldom_held_for_the_strides_of_someone_who_crosse
 def test_a_standing_vehicle_is_held_for_someone_who_walks_up_to_it(rate_hz):
     """Now and then their box ends a little short of the border, and looks like that of someone whole and far."""
     gaps_m = []
-    for rng in map(np.random.default_rng, range(20)):
+    for rng in map(np.random.default_rng, range(40)):
         walker = Walker(BUMPER_M + rng.uniform(2, 3), vx_mps=-1.2)
         LetterboxRoad(walker, 0, rate_hz, rng.uniform(0.33, 0.42), 0.1, rng).until(Level.BRAKE, 4)
         gaps_m.append(walker.x_m - BUMPER_M)

@@ -26,17 +26,19 @@ class Figure:
     def height_cut(self) -> bool:
         return self.head_cut or self.feet_cut
 
-    def after(self, last: "Figure", camera: Camera) -> "Figure":
-        """Still cut, if it is squat and ends only just short of the border that cut the last one.
-
-        Taken for whole, one such box would put someone at the bumper metres away, and teach their track its aspect.
-        """
+    def may_be_cut(self, camera: Camera) -> tuple[bool, bool]:
+        """At the head, and at the feet: whether it is squat and ends no more than a little short of that border."""
         x0, y0, x1, y1 = self.xyxy
-        if not last.height_cut or x1 - x0 < SQUAT * (y1 - y0):
+        squat, short = x1 - x0 > SQUAT * (y1 - y0), JUST_SHORT * (y1 - y0)
+        return squat and y0 < short, squat and y1 > camera.height - short
+
+    def after(self, last: "Figure", camera: Camera) -> "Figure":
+        """Still cut, if it may be. Taken for whole, one such box would put someone at the bumper metres away."""
+        if not last.height_cut:
             return self
-        short = JUST_SHORT * (y1 - y0)
-        head_cut, feet_cut = last.head_cut and y0 < short, last.feet_cut and y1 > camera.height - short
-        return replace(self, head_cut=self.head_cut or head_cut, feet_cut=self.feet_cut or feet_cut)
+        head, feet = self.may_be_cut(camera)
+        head, feet = self.head_cut or (head and last.head_cut), self.feet_cut or (feet and last.feet_cut)
+        return replace(self, head_cut=head, feet_cut=feet)
 
     @staticmethod
     def of(xyxy: Box, others: list[Box], camera: Camera) -> "Figure":

@@ -75,10 +75,11 @@ class Track:
         self._wholes = 0  # boxes that gave the aspect
         self.figure = figure
         self._start(figure, camera, motion)
-        self._learn_aspect(figure, 0.0)
+        self._learn_aspect(figure, 0.0, camera, motion)
 
-    def _learn_aspect(self, figure: Figure, step_s: float) -> None:
-        if not (figure.height_cut or figure.side_cut):
+    def _learn_aspect(self, figure: Figure, step_s: float, camera: Camera, motion: Motion | None) -> None:
+        # With no ego speed, an aspect that is too slim turns a wide walker into a closing speed.
+        if not (figure.height_cut or figure.side_cut or (motion and any(figure.may_be_cut(camera)))):
             self._wholes += 1
             seen = figure.width_rad / (figure.feet - figure.head)
             self.aspect += (seen - self.aspect) * max(min(step_s, 0.5), 1 / self._wholes)
@@ -188,7 +189,7 @@ class Track:
         if not (figure.head_cut and figure.feet_cut):
             ground_var = edge_var * doubt + WOBBLE_SIGMA**2 * max(0.0, 0.3 / step_s - 1)
             rows.append(self._ground_row(figure, camera, ground_var))
-        self._learn_aspect(figure, step_s)
+        self._learn_aspect(figure, step_s, camera, motion)
         self._correct(rows, camera)
 
     def _catches_up(self, sigmas: float, step_s: float, motion: Motion | None) -> bool:
