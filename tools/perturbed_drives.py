@@ -13,10 +13,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from yolo_ped.bags.inputs import read_inputs
-from yolo_ped.bags.reader import open_bag
 from yolo_ped.offline.matching import BagLabels
-from yolo_ped.offline.replay import choose_inputs, replay_readings
+from yolo_ped.offline.replay import bag_readings, replay_readings
 from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import open_detector
 from yolo_ped.readings import Frame, Motion, Reading
@@ -39,8 +37,7 @@ def perturbed(readings: list[Reading], seed: int) -> Iterator[Reading]:
 def main(path: Path, seeds: range, model: str = "default") -> None:
     settings = load_settings(None, {"model": model, "threads": 1})  # INT8's rounding varies with the threads
     detector, labels = open_detector(settings.detector), BagLabels(path.with_suffix(".labels.json"))
-    with open_bag(path) as bag:
-        readings = [one for arrival in read_inputs(bag, choose_inputs(bag, settings)) for one in arrival.readings]
+    readings = list(bag_readings(path, settings))
     print("seed,twist,braked,nearest person's true gap")
     for seed in seeds:
         for twist in (True, False):

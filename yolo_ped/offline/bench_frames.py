@@ -8,13 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from yolo_ped.bags.inputs import read_inputs
-from yolo_ped.bags.reader import open_bag
 from yolo_ped.network.decode import Candidate
 from yolo_ped.network.model import load_model
 from yolo_ped.offline.bench_baseline import Eager
 from yolo_ped.offline.matching import BagLabels, Score
-from yolo_ped.offline.replay import choose_inputs, replay_readings
+from yolo_ped.offline.replay import bag_readings, replay_readings
 from yolo_ped.opening import open_pipeline
 from yolo_ped.perception.detector import NetworkDetector, shape_of
 from yolo_ped.perception.plan import Plan
@@ -81,15 +79,7 @@ class Frames:
 
 
 def _readings(bag_path: Path | None, settings: Settings, stuck_m: float | None) -> Iterator[Reading]:
-    def source() -> Iterator[Reading]:
-        if bag_path is None:
-            yield from demo_readings(DRAWN_SIZE, 30.0)
-            return
-        with open_bag(bag_path) as bag:
-            for arrival in read_inputs(bag, choose_inputs(bag, settings)):
-                yield from arrival.readings
-
-    for one in source():
+    for one in bag_readings(bag_path, settings) if bag_path else demo_readings(DRAWN_SIZE, 30.0):
         if stuck_m is not None and isinstance(one, Beam):
             one = replace(one, range_m=stuck_m, min_range_m=0.0, max_range_m=200.0)
         yield one

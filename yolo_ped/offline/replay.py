@@ -83,6 +83,12 @@ def choose_inputs(bag: Bag, settings: Settings, topics: Mapping[str, str] | None
     return find_inputs(bag, topics, (image_type, settings.inputs.range_type, settings.inputs.twist_type))
 
 
+def bag_readings(path: Path, settings: Settings) -> Iterator[Reading]:
+    with open_bag(path) as bag:
+        for arrival in read_inputs(bag, choose_inputs(bag, settings)):
+            yield from arrival.readings
+
+
 def replay_bag(
     path: Path, settings: Settings, detector: Detector | None = None, topics: Mapping[str, str] | None = None
 ) -> Iterator[Step]:

@@ -19,6 +19,11 @@ def area(box: Box | Candidate) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
+def overlap(a: Box | Candidate, b: Box | Candidate) -> float:
+    """The area that they share, which is negative for boxes that lie one above the other."""
+    return max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * (min(a[3], b[3]) - max(a[1], b[1]))
+
+
 class Detections(NamedTuple):
     """Parallel arrays, one row a box, in a tenth of the memory that the tuples take."""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from yolo_ped.network.decode import Candidate, decode
 from yolo_ped.network.layers import Head
-from yolo_ped.perception.detections import Box, area
+from yolo_ped.perception.detections import Box, area, overlap
 from yolo_ped.perception.plan import Run
 
 LEAST_SHARE = 1 / 3  # of the threshold
@@ -18,19 +18,14 @@ FITTING_IOU = 0.5  # with the expected box. With less, a track creeps onto the b
 TAKEN_SHARE = 0.3  # of a box. With more of it under a firm one, a faint box there may be anyone's
 
 
-def _shared(a: Box | Candidate, b: Box | Candidate) -> float:
-    """The area, which is negative for boxes that lie one above the other."""
-    return max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * (min(a[3], b[3]) - max(a[1], b[1]))
-
-
 def _fits(box: Box, other: Candidate) -> bool:
-    shared = _shared(box, other)
+    shared = overlap(box, other)
     return shared > FITTING_IOU * (area(box) + area(other) - shared)
 
 
 def is_taken(box: Box | Candidate, firm: list[Candidate]) -> bool:
     left, right = box[0], box[2]
-    return any(_shared(box, one) > TAKEN_SHARE * area(box) for one in firm if one[0] < right and left < one[2])
+    return any(overlap(box, one) > TAKEN_SHARE * area(box) for one in firm if one[0] < right and left < one[2])
 
 
 def _around(box: Box, head: Head, logits: np.ndarray, min_score: float) -> list[Candidate]:

@@ -6,7 +6,7 @@ from math import inf
 from operator import itemgetter
 
 from yolo_ped.network.decode import Candidate
-from yolo_ped.perception.detections import clipped
+from yolo_ped.perception.detections import clipped, overlap
 from yolo_ped.perception.plan import TRUST, Pass
 
 NMS_IOU, VOTE_IOU = 0.55, 0.6  # rising from a half, as `suppress` relies on
@@ -87,14 +87,15 @@ def _held(box: Candidate, others: list[Candidate], share: float, times_area: flo
     """Whether one of its class, over so many times its area and its score, holds over this share of the box."""
     x0, y0, x1, y1, score, class_id = box
     area = (x1 - x0) * (y1 - y0)
-    for left, top, right, bottom, own_score, own_class in others:
+    for other in others:
+        left, top, right, bottom, own_score, own_class = other
         if (
             left < x1
             and x0 < right
             and (right - left) * (bottom - top) > times_area * area
             and own_score > times_score * score
             and own_class == class_id
-            and (min(x1, right) - max(x0, left)) * (min(y1, bottom) - max(y0, top)) > share * area
+            and overlap(box, other) > share * area
         ):
             return True
     return False
