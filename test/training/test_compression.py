@@ -20,6 +20,11 @@ def labels(tmp_path, monkeypatch):
     return read_labels(write_posts(tmp_path, 8, seed=0))
 
 
+@pytest.fixture
+def checkpoint(tmp_path):
+    return tmp_path / "checkpoint"
+
+
 def logits(weights, labels):
     network = Network(MODEL.graph).eval()
     network.load(weights)
@@ -27,20 +32,20 @@ def logits(weights, labels):
         return network(to_rgb(torch.from_numpy(np.stack([read_photo(photo) for photo in labels.photos]))))[0]
 
 
-def test_the_kernels_have_the_stated_ranks_and_tuning_brings_the_outputs_closer(labels):
+def test_the_kernels_have_the_stated_ranks_and_tuning_brings_the_outputs_closer(labels, checkpoint):
     original, errors = logits(MODEL.weights, labels), []
     for rate in (0, 2e-3):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(imitation, "RATE", rate)
-            weights, ranks = compress(MODEL, labels, 0.23, Effort(40))
+            weights, ranks = compress(MODEL, labels, 0.23, Effort(40), checkpoint.with_name(str(rate)))
         assert low_ranks(MODEL.graph, weights) == ranks == {1: Rank(16), 2: Rank(16, 16)}
         errors.append((logits(weights, labels) - original)[:, :5].square().mean())
     assert errors[1] < errors[0] < 0.1 * original.var(dim=(0, 2, 3)).mean()
 
 
-def test_training_can_go_on_from_a_compressed_model(labels):
+def test_training_can_go_on_from_a_compressed_model(labels, checkpoint):
     """Batch norm then uses each batch's own statistics, so the stored ones must be true."""
-    weights, _ = compress(MODEL, labels, 0.4, Effort(20))
+    weights, _ = compress(MODEL, labels, 0.4, Effort(20), checkpoint)
     stored, own = Network(MODEL.graph).eval(), Network(MODEL.graph).train()
     rgb = next(compression._batches(labels, Effort(batch=80), torch.device("cpu")))
     for network in (stored, own):
@@ -48,6 +53,28 @@ def test_training_can_go_on_from_a_compressed_model(labels):
     assert (stored(rgb)[0] - own(rgb)[0]).std() < 0.2 * stored(rgb)[0].std(dim=(0, 2, 3)).mean()
 
 
-def test_a_share_that_cannot_be_reached_is_refused_with_the_least(labels):
+def test_a_share_that_cannot_be_reached_is_refused_with_the_least(labels, checkpoint):
     with pytest.raises(InputError, match=r"--keep 0.1: this network needs at least 0.22"):
-        compress(MODEL, labels, 0.1, Effort(1))
+        compress(MODEL, labels, 0.1, Effort(1), checkpoint)
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(labels, checkpoint, monkeypatch):
+    unbroken, ranks = compress(MODEL, labels, 0.23, Effort(6), checkpoint.with_name("other"))
+    taken, step = [], imitation.Tuner.step
+
+    def killed_once(tuner, rgb, number):
+        taken.append(number)
+        if len(taken) == 4:
+            raise KeyboardInterrupt
+        step(tuner, rgb, number)
+
+    monkeypatch.setattr(imitation.Tuner, "step", killed_once)
+    monkeypatch.setattr(compression, "SAVE_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        compress(MODEL, labels, 0.23, Effort(6), checkpoint)
+    with pytest.raises(InputError, match="belongs to a run with another --keep"):
+        compress(MODEL, labels, 0.4, Effort(6), checkpoint)
+    resumed, same_ranks = compress(MODEL, labels, 0.23, Effort(6), checkpoint)
+    assert (taken, same_ranks) == ([0, 1, 2, 3, 3, 4, 5], ranks)
+    for name, array in unbroken.items():
+        assert resumed[name] == pytest.approx(array, abs=1e-5), name

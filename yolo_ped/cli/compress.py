@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a shipped name, a folder, or a cfg with its weights beside it")
     add("labels", nargs="+", type=Path, help="COCO files or YOLO folders; not the set that you will score on")
-    add("--out", type=Path, required=True, help="the new model's folder")
+    add("--out", type=Path, required=True, help="the new model's folder; the same command again resumes")
     add("--keep", type=bounded(float, 0.01, 0.99), default=0.5, help="the share of the FLOPs to keep (default: 0.5)")
     parser.argument_default = argparse.SUPPRESS  # Effort holds the other defaults
     add("--steps", type=bounded(int, 1), help="of tuning (default: 1000)")
@@ -29,6 +29,8 @@ def run(args: argparse.Namespace) -> None:
     labels = read_sets(args.labels)
     args.out.mkdir(parents=True, exist_ok=True)
     effort = Effort(**{field.name: getattr(args, field.name) for field in fields(Effort) if field.name in args})
-    weights, ranks = compress(model, labels, args.keep, effort)
+    checkpoint = args.out / "compressing.checkpoint"
+    weights, ranks = compress(model, labels, args.keep, effort, checkpoint)
     save_model(args.out / "model.cfg", model.cfg, weights, assumed_facts(model.graph, model.facts.names))
+    checkpoint.unlink(missing_ok=True)
     print(f"{args.out}: {len(ranks)} layers have lower ranks; next, `yolo-ped calibrate`")

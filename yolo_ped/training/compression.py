@@ -1,13 +1,16 @@
 """Lower the ranks of a model's kernels where its boxes depend on them least, then tune it to imitate the original."""
 
 import math
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import trange
 
 from yolo_ped.errors import InputError
 from yolo_ped.network.factoring import cheapest, factor, joined, rank_choices, share
@@ -17,14 +20,16 @@ from yolo_ped.network.module import to_rgb
 from yolo_ped.network.weights import BATCH_NORM_EPSILON, Weights, norm_gain
 from yolo_ped.offline.labels import LabelSet
 from yolo_ped.training.crops import Cropper
-from yolo_ped.training.cutting import choose_ranks, measure
+from yolo_ped.training.cutting import Stakes, choose_ranks, measure
 from yolo_ped.training.feeding import Batches, pick_device
-from yolo_ped.training.imitation import frozen, tune
+from yolo_ped.training.imitation import Tuner, frozen
 from yolo_ped.training.photos import PhotoStore
+from yolo_ped.training.progress import Progress, load_checkpoint, save_checkpoint
 
 LEAST_PHOTOS, CROPS_A_PHOTO = 5000, 2
 CROP_PX, CONTEXT = 384, 8.0  # with smaller crops, large people are forgotten
 MEASURED_BATCHES = 100
+SAVE_S = 60
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,12 @@ class Effort:
     memory_gb: float = 4.0
 
 
-def _batches(labels: LabelSet, effort: Effort, device: torch.device) -> Iterator[Tensor]:
+def _batches(labels: LabelSet, effort: Effort, device: torch.device, first: int = 0) -> Iterator[Tensor]:
     count = max(LEAST_PHOTOS, effort.steps * effort.batch // CROPS_A_PHOTO)
     peopled = next(photo for photo in labels.photos if not photo.crowd.all())
     photos = peopled, *(labels.photos[n] for n in np.random.default_rng(0).permutation(len(labels.photos))[:count])
     cropper = Cropper(PhotoStore(photos, effort.memory_gb * 1e9), [], [], CROP_PX, CONTEXT)
-    return (to_rgb(bgr) for bgr, _ in Batches(cropper, effort.batch, (0, 0)).feed(device, effort.workers))
+    return (to_rgb(bgr) for bgr, _ in Batches(cropper, effort.batch, (0, 0)).feed(device, effort.workers, first))
 
 
 def _renormed(graph: Graph, weights: Weights, batches: Iterator[Tensor], device: torch.device) -> Weights:
@@ -71,20 +76,43 @@ def _least_share(graph: Graph) -> float:
     return share(graph, least)
 
 
-def compress(model: Model, labels: LabelSet, keep: float, effort: Effort) -> tuple[Weights, dict[int, Rank]]:
-    """New weights for the same cfg, and their ranks. The labels only say where to cut crops."""
+def _cut(model: Model, stakes: dict[int, Stakes], keep: float) -> tuple[Weights, dict[int, Rank]]:
     graph, weights = model.graph, dict(model.weights)
-    if keep < (least := _least_share(graph)):
-        raise InputError(f"--keep {keep:g}: this network needs at least {math.ceil(100 * least) / 100:g}")
-    torch.manual_seed(0)
-    device, bf16 = pick_device(effort.device)
-    batches, count = _batches(labels, effort, device), min(MEASURED_BATCHES, effort.steps)
-    stakes = measure(model, batches, count, device)
     ranks = choose_ranks(graph, {index: own.harms(graph.convs[index]) for index, own in stakes.items()}, keep)
     for index, rank in ranks.items():  # each output keeps its mean
         kernel = stakes[index].cut(rank)
         shift = np.tensordot(kernel - weights[f"{index}.weight"], stakes[index].mean, 3).astype(np.float32)
         weights |= {f"{index}.weight": kernel, f"{index}.mean": weights[f"{index}.mean"] + shift}
-    network = frozen(*factor(graph, weights, ranks), device)
-    tune(network, frozen(graph, model.weights, device), batches, effort.steps, bf16)
+    return factor(graph, weights, ranks)[1], ranks
+
+
+def compress(
+    model: Model, labels: LabelSet, keep: float, effort: Effort, checkpoint: Path
+) -> tuple[Weights, dict[int, Rank]]:
+    """New weights for the same cfg, and their ranks. The labels only say where to cut crops."""
+    graph, count = model.graph, min(MEASURED_BATCHES, effort.steps)
+    if keep < (least := _least_share(graph)):
+        raise InputError(f"--keep {keep:g}: this network needs at least {math.ceil(100 * least) / 100:g}")
+    torch.manual_seed(0)
+    device, bf16 = pick_device(effort.device)
+    progress = Progress({"model": model.digest, "--keep": keep, "--steps": effort.steps})
+    weights: Weights = {}
+    saved: dict[str, Tensor] = {}
+    if checkpoint.exists():
+        progress, saved = load_checkpoint(checkpoint, progress.recipe)
+        batches = _batches(labels, effort, device, count + progress.step)
+        ranks = {index: Rank(*rank) for index, *rank in saved.pop("ranks").tolist()}
+    else:
+        batches = _batches(labels, effort, device)
+        weights, ranks = _cut(model, measure(model, batches, count, device), keep)
+    network = frozen(graph.factored(ranks), weights, device)
+    tuner = Tuner(network, frozen(graph, model.weights, device), effort.steps, bf16)
+    for name, tensor in saved.items():
+        tuner.state()[name].copy_(tensor)
+    table, saved_s = torch.tensor([(index, *rank) for index, rank in ranks.items()]), time.monotonic()
+    for step in trange(progress.step, effort.steps, desc="tuning", disable=None):
+        tuner.step(next(batches), step)
+        if time.monotonic() - saved_s >= SAVE_S:
+            save_checkpoint(checkpoint, replace(progress, step=step + 1), tuner.state() | {"ranks": table})
+            saved_s = time.monotonic()
     return _renormed(graph, joined(network.weights(), ranks), islice(batches, count), device), ranks

@@ -1,12 +1,10 @@
 """How far one network's heads are from another's, and tuning that brings them closer."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from tqdm import trange
 
 from yolo_ped.network.graph import Graph
 from yolo_ped.network.layers import IMAGE, Head
@@ -58,16 +56,26 @@ def divergence(head: Head, logits: Tensor, original: Tensor) -> Tensor:
     return _worth(head) * (score + squares[:, :, :4].sum() + squares[:, :, 5:].sum())
 
 
-def tune(network: Network, original: Network, batches: Iterator[Tensor], steps: int, bf16: bool) -> None:
+class Tuner:
     """By Muon. The layers before the first split one have nothing to make up for, and their gradients cost most."""
-    indices = list(network.graph.convs)
-    kernels = [network.block(n).weight.requires_grad_() for n in indices[[n < IMAGE for n in indices].index(True) :]]
-    momenta = [torch.zeros_like(kernel) for kernel in kernels]
-    for step, rgb in zip(trange(steps, desc="tuning", disable=None), batches, strict=False):
-        with torch.autocast(rgb.device.type, torch.bfloat16, bf16):
-            ours, theirs = network(rgb), original(rgb)
-        loss = torch.stack(list(map(divergence, network.graph.heads, ours, theirs)))
-        rate = RATE * len(rgb) ** RATE_POWER * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
-        for kernel, momentum, slope in zip(kernels, momenta, gradients(loss.sum(), kernels), strict=True):
+
+    def __init__(self, network: Network, original: Network, steps: int, bf16: bool) -> None:
+        self.network, self._original, self._steps, self._bf16 = network, original, steps, bf16
+        indices = list(network.graph.convs)
+        tuned = indices[[n < IMAGE for n in indices].index(True) :]
+        self._kernels = [network.block(n).weight.requires_grad_() for n in tuned]
+        self._momenta = {f"muon.{n}": torch.zeros_like(network.block(n).weight) for n in tuned}
+
+    def state(self) -> dict[str, Tensor]:
+        """Its own tensors, so that copying into them restores it."""
+        return self.network.state_dict() | self._momenta
+
+    def step(self, rgb: Tensor, step: int) -> None:
+        with torch.autocast(rgb.device.type, torch.bfloat16, self._bf16):
+            ours, theirs = self.network(rgb), self._original(rgb)
+        loss = torch.stack(list(map(divergence, self.network.graph.heads, ours, theirs)))
+        rate = RATE * len(rgb) ** RATE_POWER * min((step + 1) / WARM_UP_STEPS, 1 - step / self._steps)
+        slopes = gradients(loss.sum(), self._kernels)
+        for kernel, momentum, slope in zip(self._kernels, self._momenta.values(), slopes, strict=True):
             update = orthogonalised(looked_ahead(slope, momentum).flatten(1))
             kernel.data -= update.view(kernel.shape) * (rate * kernel.data.norm() / (update.norm() + 1e-12))
