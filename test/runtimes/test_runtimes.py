@@ -102,15 +102,30 @@ def test_darknet_models_give_opencvs_boxes(data, name, runtime):
         np.testing.assert_allclose(found.xyxy[order], [box["xyxy"] for box in wanted], atol=0.02)
 
 
-@pytest.mark.parametrize(("precision", "more"), [("fp32", 0), ("int8-openvino", 3)])
+@pytest.mark.parametrize(("precision", "more"), [("fp32", 0), ("int8-openvino", 8)])
 def test_discarded_layers_are_not_in_the_graph(precision, more):
-    """OpenVINO gets the first convolution in four parts."""
+    """OpenVINO also gets the first two convolutions in four parts each."""
     import onnx
 
     model = model_of("default")
     graphs = [onnx.load_from_string(to_onnx(model, heads, 96, 64, precision)) for heads in model.graph.head_sets]
     counts = [sum(node.op_type == "Conv" for node in one.graph.node) - more for one in graphs]
     assert counts == [10, 11, 13, 13, 15, 14, 16]
+
+
+@pytest.mark.parametrize("rank", [Rank(), Rank(16), Rank(0, 16), Rank(16, 16)], ids=str)
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_pool_in_four_parts_gives_the_same_integers_as_a_whole_one(rank, step, monkeypatch, tmp_path):
+    import onnx
+
+    pool, target = "[maxpool]\nsize=2\nstride=2\n", ("openvino", "cpu", "int8")
+    model = random_model("[net]\n" + conv(16) + pool + conv(32, 3, step) + pool + head("10,20"))
+    model = with_ranges(with_ranks(model, {2: rank} if any(rank) else {}), [IMAGE])
+    nodes = onnx.load_from_string(to_onnx(model, (0,), 96, 64, "int8-openvino")).graph.node
+    assert sum(node.op_type == "MaxPool" for node in nodes) == (step == 2)
+    parted = outputs(model, target, (0,), tmp_path / "parted")
+    monkeypatch.setattr("yolo_ped.network.to_onnx.NARROW", 0)
+    np.testing.assert_allclose(parted, outputs(model, target, (0,), tmp_path / "whole"), atol=1e-5)
 
 
 def test_the_tensorrt_graph_is_valid_and_has_only_signed_zero_points_of_zero():

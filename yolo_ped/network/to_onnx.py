@@ -3,6 +3,7 @@
 The input `bgr` is an OpenCV image, uint8 (1, height, width, 3). The outputs are the heads' logits in FP32.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from yolo_ped.network.weights import folded
 # Runtimes recognise different INT8 patterns. ONNX Runtime stays in integers only if every node's output is rounded.
 # OpenVINO would do all that rounding, where it can fuse a whole layer. TensorRT also needs zero points of 0.
 PRECISIONS = ("fp32", "fp16", "int8-onnxruntime", "int8-openvino", "int8-tensorrt")
+NARROW = 32  # channels. With more, the parts of a pool cost two threads more than they save
+
+Starts = tuple[int | None, ...]  # the first row and column of a part; None for all of them
 
 
 def shared_ranges(graph: Graph, ranges: dict[int, tuple[float, float]]) -> dict[int, tuple[float, float]]:
@@ -55,6 +59,8 @@ class _Builder:
         self.reads_bgr = isinstance(first, Conv) and first.groups == 1  # then its kernel is flipped, not the image
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.names = {IMAGE: self.image()}  # of each layer's output
+        self.parts: dict[tuple[int, Starts], str] = {}
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         names = []
@@ -112,13 +118,27 @@ class _Builder:
             x = self.rounded(x, (min(max(low, self.model.facts.ranges[index][0]), 0) / LEAKY_SLOPE, high))
         return self.activate(x, conv.activation)
 
-    def pooled(self, index: int, conv: Conv, x: str) -> str:
-        """A convolution and its pool, as the greatest of four strided ones. OpenVINO pools 16 channels slowly."""
-        corners = [[1 - row, 1 - column, row, column] for row in (0, 1) for column in (0, 1)]
-        parts = [
-            self.rounded(self.conv(index, conv, x, strides=[2, 2], pads=pads), self.ranges[index]) for pads in corners
-        ]
-        return self.rounded(self.op("Max", *parts), self.ranges[index])
+    def part(self, index: int, starts: Starts) -> str:
+        """Every second row and column of a convolution, in integers. Padding picks them, or the factor before."""
+        if (index, starts) not in self.parts:
+            conv = self.model.graph.convs[index]
+            row, column = (start if side == 1 else None for start, side in zip(starts, conv.window, strict=True))
+            x = self.names[source := conv.inputs[0]]
+            if (row, column) != (None, None):
+                x = self.op("DequantizeLinear", self.part(source, (row, column)), *self.step(*self.ranges[source]))
+            axes = [
+                (1, pad, pad) if start is None or not pad else (2, 1 - start, start)
+                for start, pad in zip(starts, conv.padding, strict=True)
+            ]
+            strides, before, after = map(list, zip(*axes, strict=True))
+            x = self.conv(index, conv, x, strides=strides, pads=before + after)
+            self.parts[index, starts] = self.op("QuantizeLinear", x, *self.step(*self.ranges[index]))
+        return self.parts[index, starts]
+
+    def pooled(self, index: int) -> str:
+        """A convolution and its pool, as the greatest of four parts, taken in integers."""
+        parts = [self.part(index, starts) for starts in product((0, 1), repeat=2)]
+        return self.op("DequantizeLinear", self.op("Max", *parts), *self.step(*self.ranges[index]))
 
     def activate(self, x: str, activation: str) -> str:
         match activation:
@@ -162,20 +182,27 @@ class _Builder:
         return x
 
 
-def _starts_with_a_narrow_pool(graph: Graph) -> bool:
-    first, readers = graph.layers[0], [layer for layer in graph.layers.values() if 0 in layer.inputs]
-    narrow = isinstance(first, Conv) and (*first.window, first.step) == (3, 3, 1) and first.channels <= 16
-    return narrow and all(isinstance(one, MaxPool) and one.size == one.step == 2 for one in readers)
+def _is_narrow_pool(graph: Graph, pool: Layer) -> bool:
+    """Whether it halves a 3x3 convolution, perhaps factored, that nothing else reads. OpenVINO pools those slowly."""
+    if not (isinstance(pool, MaxPool) and pool.size == pool.step == 2 and pool.channels <= NARROW):
+        return False
+    source = pool.inputs[0]
+    if source not in graph.convs or sum(source in layer.inputs for layer in graph.layers.values()) > 1:
+        return False
+    factors = [graph.convs[source]]
+    while (source := factors[-1].inputs[0]) < IMAGE:
+        factors.append(graph.convs[source])
+    window = [max(sides) for sides in zip(*(conv.window for conv in factors), strict=True)]
+    return window == [3, 3] and factors[-1].step == 1
 
 
 def to_onnx(model: Model, heads: tuple[int, ...], width: int, height: int, precision: str = "fp32") -> bytes:
     graph, builder = model.factored.graph.keep(heads), _Builder(model.factored, width, height, precision)
     logits = {source for head in graph.heads for source in head.inputs}
-    names = {IMAGE: builder.image()}
-    fused = precision == "int8-openvino" and _starts_with_a_narrow_pool(graph)
+    names = builder.names
     for index, layer in graph.layers.items():
-        if fused and (index == 0 or 0 in layer.inputs):
-            names[index] = names[0] if index else builder.pooled(0, graph.convs[0], names[IMAGE])
+        if precision == "int8-openvino" and _is_narrow_pool(builder.model.graph, layer):
+            names[index] = builder.pooled(layer.inputs[0])  # the runtime drops the whole one, which nothing now reads
             continue
         inputs = [names[source] for source in layer.inputs]
         name = builder.layer(index, layer, inputs)
