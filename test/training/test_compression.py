@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from dot_model import dotted, save_dot_model
 from toy_models import conv, head, random_model, write_posts
 
 from yolo_ped.errors import InputError
+from yolo_ped.network.decode import decode
 from yolo_ped.network.factoring import low_ranks
 from yolo_ped.network.graph import Rank
+from yolo_ped.network.model import load_model
 from yolo_ped.network.module import Network, to_rgb
 from yolo_ped.offline.labels import read_labels, read_photo
 from yolo_ped.training import compression, imitation
@@ -51,6 +54,24 @@ def test_training_can_go_on_from_a_compressed_model(labels, checkpoint):
     for network in (stored, own):
         network.load(weights)
     assert (stored(rgb)[0] - own(rgb)[0]).std() < 0.2 * stored(rgb)[0].std(dim=(0, 2, 3)).mean()
+
+
+def test_seen_both_ways_a_mirror_image_has_the_mirrored_boxes():
+    network, (only,) = Network.for_inference(MODEL.graph, MODEL.weights), MODEL.graph.heads
+    rgb = torch.rand(1, 3, 32, 48, generator=torch.Generator().manual_seed(0))
+    plain, mirrored = (
+        np.array(decode(only, imitation.both_ways(network, one)[0].numpy(), 0.0)).reshape(8, 12, 6)
+        for one in (rgb, rgb.flip(3))
+    )
+    mirrored[..., [0, 2]] = 48 - mirrored[..., [2, 0]]
+    assert mirrored[:, ::-1] == pytest.approx(plain, abs=1e-3)
+
+
+def test_seen_both_ways_a_box_that_both_show_keeps_its_place_and_score(tmp_path):
+    model, (frame, box) = load_model(str(save_dot_model(tmp_path))), dotted(0)
+    network = Network.for_inference(model.graph, model.weights)
+    (logits,) = imitation.both_ways(network, to_rgb(torch.from_numpy(frame.bgr[None])))
+    assert decode(model.graph.heads[0], logits.numpy(), 0.3) == [pytest.approx((*box, 1, 0), abs=0.01)]
 
 
 def test_a_share_that_cannot_be_reached_is_refused_with_the_least(labels, checkpoint):

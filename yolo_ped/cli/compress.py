@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.argument_default = argparse.SUPPRESS  # Effort holds the other defaults
     add("--steps", type=bounded(int, 1), help="of tuning (default: 1000)")
     add("--batch", type=bounded(int, 1, 4096), help="crops a step (default: 4)")
+    add("--mirror", action="store_true", help="imitate the mean over each crop and its mirror image; for long runs")
     add_feeding_arguments(parser)
 
 

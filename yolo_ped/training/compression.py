@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from yolo_ped.offline.labels import LabelSet
 from yolo_ped.training.crops import Cropper
 from yolo_ped.training.cutting import Stakes, choose_ranks, measure
 from yolo_ped.training.feeding import Batches, pick_device
-from yolo_ped.training.imitation import Tuner, frozen
+from yolo_ped.training.imitation import Tuner, both_ways, frozen
 from yolo_ped.training.photos import PhotoStore
 from yolo_ped.training.progress import Progress, load_checkpoint, save_checkpoint
 
@@ -38,6 +39,7 @@ class Effort:
 
     steps: int = 1000
     batch: int = 4
+    mirror: bool = False
     device: str = "auto"
     workers: int = 0
     memory_gb: float = 4.0
@@ -105,8 +107,8 @@ def compress(
     else:
         batches = _batches(labels, effort, device)
         weights, ranks = _cut(model, measure(model, batches, count, device), keep)
-    network = frozen(graph.factored(ranks), weights, device)
-    tuner = Tuner(network, frozen(graph, model.weights, device), effort.steps, bf16)
+    network, original = frozen(graph.factored(ranks), weights, device), frozen(graph, model.weights, device)
+    tuner = Tuner(network, partial(both_ways, original) if effort.mirror else original, effort.steps, bf16)
     for name, tensor in saved.items():
         tuner.state()[name].copy_(tensor)
     table, saved_s = torch.tensor([(index, *rank) for index, rank in ranks.items()]), time.monotonic()

@@ -1,5 +1,6 @@
 """How far one network's heads are from another's, and tuning that brings them closer."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -56,10 +57,24 @@ def divergence(head: Head, logits: Tensor, original: Tensor) -> Tensor:
     return _worth(head) * (score + squares[:, :, :4].sum() + squares[:, :, 5:].sum())
 
 
+def _blended(head: Head, logits: Tensor, mirrored: Tensor) -> Tensor:
+    ours, theirs = _cells(head, logits), _cells(head, mirrored).flip(-1)
+    theirs[:, :, 0] *= -1
+    one, other = (cells[:, :, 4:5].sigmoid() + 1e-12 for cells in (ours, theirs))
+    blend = (one * ours + other * theirs) / (one + other)
+    blend[:, :, 4:5] = ((one + other) / 2).logit(1e-7)
+    return blend.flatten(1, 2)
+
+
+def both_ways(network: Network, rgb: Tensor) -> list[Tensor]:
+    """The mean of what it finds in the images and in their mirror images, which errs less than either."""
+    return list(map(_blended, network.graph.heads, network(rgb), network(rgb.flip(3))))
+
+
 class Tuner:
     """By Muon. The layers before the first split one have nothing to make up for, and their gradients cost most."""
 
-    def __init__(self, network: Network, original: Network, steps: int, bf16: bool) -> None:
+    def __init__(self, network: Network, original: Callable[[Tensor], list[Tensor]], steps: int, bf16: bool) -> None:
         self.network, self._original, self._steps, self._bf16 = network, original, steps, bf16
         indices = list(network.graph.convs)
         tuned = indices[[n < IMAGE for n in indices].index(True) :]
