@@ -95,6 +95,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(labels, checkpoi
         compress(MODEL, labels, 0.23, Effort(6), checkpoint)
     with pytest.raises(InputError, match="belongs to a run with another --keep"):
         compress(MODEL, labels, 0.4, Effort(6), checkpoint)
+    with pytest.raises(InputError, match="belongs to a run with another --mirror"):
+        compress(MODEL, labels, 0.23, Effort(6, mirror=True), checkpoint)
     resumed, same_ranks = compress(MODEL, labels, 0.23, Effort(6), checkpoint)
     assert (taken, same_ranks) == ([0, 1, 2, 3, 3, 4, 5], ranks)
     for name, array in unbroken.items():

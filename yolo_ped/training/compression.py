@@ -97,7 +97,7 @@ def compress(
         raise InputError(f"--keep {keep:g}: this network needs at least {math.ceil(100 * least) / 100:g}")
     torch.manual_seed(0)
     device, bf16 = pick_device(effort.device)
-    progress = Progress({"model": model.digest, "--keep": keep, "--steps": effort.steps})
+    progress = Progress({"model": model.digest, "--keep": keep, "--steps": effort.steps, "--mirror": effort.mirror})
     weights: Weights = {}
     saved: dict[str, Tensor] = {}
     if checkpoint.exists():
