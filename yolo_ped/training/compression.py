@@ -103,18 +103,19 @@ def compress(
     if checkpoint.exists():
         progress, saved = load_checkpoint(checkpoint, progress.recipe)
         batches = _batches(labels, effort, device, count + progress.step)
-        ranks = {index: Rank(*rank) for index, *rank in saved.pop("ranks").tolist()}
+        ranks = {index: Rank(*rank) for index, *rank in saved["ranks"].tolist()}
     else:
         batches = _batches(labels, effort, device)
         weights, ranks = _cut(model, measure(model, batches, count, device), keep)
     network, original = frozen(graph.factored(ranks), weights, device), frozen(graph, model.weights, device)
     tuner = Tuner(network, partial(both_ways, original) if effort.mirror else original, effort.steps, bf16)
+    state = tuner.state() | {"ranks": torch.tensor([(index, *rank) for index, rank in ranks.items()])}
     for name, tensor in saved.items():
-        tuner.state()[name].copy_(tensor)
-    table, saved_s = torch.tensor([(index, *rank) for index, rank in ranks.items()]), time.monotonic()
+        state[name].copy_(tensor)
+    saved_s = time.monotonic()
     for step in trange(progress.step, effort.steps, desc="tuning", disable=None):
         tuner.step(next(batches), step)
         if time.monotonic() - saved_s >= SAVE_S:
-            save_checkpoint(checkpoint, replace(progress, step=step + 1), tuner.state() | {"ranks": table})
+            save_checkpoint(checkpoint, replace(progress, step=step + 1), state)
             saved_s = time.monotonic()
     return _renormed(graph, joined(network.weights(), ranks), islice(batches, count), device), ranks
