@@ -54,9 +54,10 @@ def test_eval_scores_each_head_set_in_int8_and_draws_its_plots(work, tmp_path):
     assert {path.name for path in tmp_path.glob("*.png")} == {"precision-recall.png", "mistakes.png"}
 
 
-def test_a_compressed_model_does_less_work_and_finds_the_same_posts(work, tmp_path, capsys):
+@pytest.mark.parametrize("flags", [[], ["--mirror"]], ids=["plain", "mirror"])
+def test_a_compressed_model_does_less_work_and_finds_the_same_posts(work, tmp_path, capsys, flags):
     labels, small = work / "train" / "labels.json", tmp_path / "small"
-    assert run("compress", work / "model", labels, "--out", small, "--keep", 0.95, "--steps", 5, "--mirror") == 0
+    assert run("compress", work / "model", labels, "--out", small, "--keep", 0.95, "--steps", 5, *flags) == 0
     assert run("calibrate", small, labels, "--min-score", 0.123) == 0
     model = load_model(str(small))
     assert model.facts.score_threshold == 0.123
